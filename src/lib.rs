@@ -1,0 +1,24 @@
+//! Rollhouse answers queries on a raw ClickHouse table from its rollups.
+//!
+//! The modules are listed in the order of their dependencies: each uses only those above it.
+//! `docs/architecture.md` draws the way of a query through them.
+
+pub mod error;
+
+pub mod sql;
+
+pub mod clickhouse;
+
+pub mod query;
+
+pub mod plan;
+
+pub mod engine;
+
+pub mod frames;
+
+pub mod plugin;
+
+pub mod vitals;
+
+pub mod cli;

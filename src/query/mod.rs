@@ -1,0 +1,1 @@
+//! From a saved query to the SQL that it means.

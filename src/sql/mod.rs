@@ -1,0 +1,3 @@
+//! Reading and writing ClickHouse's SQL.
+
+pub mod quote;

@@ -1,0 +1,1 @@
+//! Web vitals: the schema, the collector and sample data.
