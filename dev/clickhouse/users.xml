@@ -1,0 +1,38 @@
+<!-- The test users, for the embedded engine and for the server in ../compose.yaml. -->
+<clickhouse>
+    <profiles>
+        <default/>
+        <reader>
+            <readonly>1</readonly>
+        </reader>
+        <limited>
+            <max_rows_to_read>1000</max_rows_to_read>
+            <read_overflow_mode>break</read_overflow_mode>
+        </limited>
+    </profiles>
+    <users>
+        <default>
+            <password/>
+            <profile>default</profile>
+            <databases>
+                <policy>
+                    <events>
+                        <filter>site != 'hidden'</filter>
+                    </events>
+                </policy>
+            </databases>
+        </default>
+        <writer>
+            <password>writer-secret</password>
+            <profile>default</profile>
+        </writer>
+        <reader>
+            <password>reader-secret</password>
+            <profile>reader</profile>
+        </reader>
+        <limited>
+            <password>limited-secret</password>
+            <profile>limited</profile>
+        </limited>
+    </users>
+</clickhouse>
