@@ -1,0 +1,122 @@
+//! A query's result, as columns that Grafana can read.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::compute::concat;
+use arrow::error::ArrowError;
+use itertools::Itertools;
+
+use super::convert::{convert, type_mismatch};
+use super::ipc::{self, Batches};
+use super::reply::Reply;
+use super::{Client, Column, Columns, Statement, text};
+use crate::error::{Error, Result};
+
+pub const MAX_RESULT_BYTES: usize = 256 << 20;
+
+pub(super) fn too_large() -> Error {
+    let megabytes = MAX_RESULT_BYTES >> 20;
+    Error::limit(format!("The result is larger than {megabytes} MiB. Select fewer rows or narrower columns."))
+}
+
+/// Cheap to clone.
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub columns: Arc<Columns>,
+    /// One for each column, of the type that its [`Kind`](super::Kind) names.
+    pub arrays: Vec<ArrayRef>,
+    /// The query had more rows than the limit.
+    pub truncated: bool,
+    /// What the server had read when it began to answer; exact unless the result is large.
+    pub rows_read: Option<u64>,
+}
+
+impl Table {
+    pub fn rows(&self) -> usize {
+        self.arrays.first().map_or(0, Array::len)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.arrays.iter().map(size).sum()
+    }
+}
+
+fn size(array: &ArrayRef) -> usize {
+    array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_array_memory_size())
+}
+
+impl Client {
+    /// Runs `statement` and reads its columns, by position, as `columns`. See [`is_type_mismatch`](super::is_type_mismatch).
+    pub async fn table(&self, statement: Statement, columns: &Arc<Columns>, row_limit: usize) -> Result<Table> {
+        read(self.open_table(&statement, columns).await?, columns.clone(), row_limit).await
+    }
+
+    pub(super) async fn open_table(&self, statement: &Statement, columns: &Columns) -> Result<Reply> {
+        let sql = text::bare(&statement.sql);
+        let sql = match projection(columns) {
+            // A tuple lets the columns be named by position, whatever the query calls them.
+            Some(list) if text::is_select(&sql) => {
+                format!("SELECT {list} FROM (SELECT tuple(*) AS t FROM (\n{sql}\n))")
+            }
+            _ => sql,
+        };
+        let statement = statement.with_sql(sql).setting("output_format_json_quote_64bit_integers", 0);
+        self.open(&statement, Some(ipc::FORMAT)).await
+    }
+}
+
+/// The outer SELECT list that has the server print the columns that it cannot send as Arrow, if there are any.
+pub(super) fn projection(columns: &Columns) -> Option<String> {
+    let element = |(position, column): (usize, &Column)| {
+        format!("{} AS c{position}", column.shape.print(&format!("tupleElement(t, {})", position + 1)))
+    };
+    columns.iter().any(|column| column.shape.is_printed()).then(|| columns.iter().enumerate().map(element).join(", "))
+}
+
+pub(super) async fn read(reply: Reply, columns: Arc<Columns>, row_limit: usize) -> Result<Table> {
+    let summary = reply.header("x-clickhouse-summary").and_then(|json| json.parse::<serde_json::Value>().ok());
+    let rows_read = summary.and_then(|summary| summary["read_rows"].as_str()?.parse().ok());
+    let mut batches = Batches::new(reply);
+    let mut pieces = vec![Vec::new(); columns.len()];
+    let (mut rows, mut bytes, mut truncated) = (0, 0, false);
+    while !truncated {
+        let batch = match batches.next().await {
+            Ok(Some(batch)) => batch,
+            Ok(None) if rows > 0 => break,
+            Ok(None) => {
+                let arrays = convert_batch(&RecordBatch::new_empty(batches.schema()), &columns).try_collect()?;
+                return Ok(Table { columns, arrays, truncated, rows_read });
+            }
+            Err(fault) => return Err(batches.explain(fault).await),
+        };
+        truncated = batch.num_rows() > row_limit - rows;
+        let batch = batch.slice(0, batch.num_rows().min(row_limit - rows));
+        rows += batch.num_rows();
+        for (position, array) in convert_batch(&batch, &columns).enumerate() {
+            let array = array?;
+            bytes += size(&array);
+            if bytes > MAX_RESULT_BYTES {
+                return Err(too_large());
+            }
+            pieces[position].push(array);
+        }
+    }
+    drop(batches);
+    // Column by column, so that only one is ever held twice.
+    let join = |pieces: Vec<ArrayRef>| concat(&pieces.iter().map(AsRef::as_ref).collect_vec());
+    let arrays = pieces.into_iter().map(join).try_collect().map_err(|error| Error::internal(error.to_string()))?;
+    Ok(Table { columns, arrays, truncated, rows_read })
+}
+
+fn convert_batch<'a>(batch: &'a RecordBatch, columns: &'a Columns) -> impl Iterator<Item = Result<ArrayRef>> + 'a {
+    batch.columns().iter().zip_longest(columns).map(|pair| {
+        let (array, column) = pair
+            .both()
+            .ok_or_else(|| type_mismatch(format!("it has {} columns, not {}", batch.num_columns(), columns.len())))?;
+        convert(array, &column.shape).map_err(|error| match error {
+            ArrowError::OffsetOverflowError(_) => too_large(),
+            error => type_mismatch(format!("`{}` is {} ({error})", column.name, column.type_name)),
+        })
+    })
+}
