@@ -1,0 +1,162 @@
+import { Box, Button, IconButton, Stack } from '@grafana/ui';
+import { useContext, useState } from 'react';
+import type { Column, Measure, TableChoices } from '../../types';
+import { Choice, marked } from '../../ui/Choice';
+import { LazyInput } from '../../ui/LazyInput';
+import { Filters } from './Filters';
+import { Word } from './Row';
+import { columnOptions, SchemaContext } from './schema';
+
+type Kind = Pick<Measure, 'aggregate' | 'exact'>;
+
+const KINDS: Record<string, Kind> = {
+  Count: { aggregate: 'count' },
+  Sum: { aggregate: 'sum' },
+  Average: { aggregate: 'avg' },
+  Minimum: { aggregate: 'min' },
+  Maximum: { aggregate: 'max' },
+  Percentile: { aggregate: 'percentile' },
+  'Exact percentile': { aggregate: 'percentile', exact: true },
+  'Distinct count': { aggregate: 'distinct' },
+  'Exact distinct count': { aggregate: 'distinct', exact: true },
+  Share: { aggregate: 'share' },
+};
+
+const DEFAULT_PERCENTILE = 95;
+
+const sameKind = (a: Kind, b: Kind) => a.aggregate === b.aggregate && Boolean(a.exact) === Boolean(b.exact);
+const kindName = (measure: Kind) => Object.keys(KINDS).find((name) => sameKind(KINDS[name], measure));
+const takesColumn = ({ aggregate }: Kind) => aggregate !== 'count' && aggregate !== 'share';
+
+export function measureName(measure: Measure): string {
+  const what = measure.aggregate === 'percentile' ? `p${measure.percentile}` : (kindName(measure) ?? measure.aggregate);
+  return measure.alias || (measure.column ? `${what} of ${measure.column}` : what);
+}
+
+/** The measures of this kind that a rollup stores. A share is a ratio of counts. */
+function stored(kind: Kind, { measures }: TableChoices): Measure[] {
+  return measures.filter(
+    (measure) => sameKind(measure, kind) || (kind.aggregate === 'share' && measure.aggregate === 'count'),
+  );
+}
+
+/** The columns that this kind can take, marked where a rollup stores the measure. */
+function operands(kind: Kind, choices: TableChoices): Column[] {
+  const numeric = ['sum', 'avg', 'percentile'].includes(kind.aggregate);
+  return choices.columns
+    .filter((column) => !numeric || column.kind === 'number')
+    .map((column) => ({ ...column, accelerated: stored(kind, choices).some((m) => m.column === column.name) }));
+}
+
+function withKind(measure: Measure, kind: Kind, choices: TableChoices): Measure {
+  const columns = takesColumn(kind) ? operands(kind, choices) : [];
+  const column =
+    columns.find(({ name }) => name === measure.column) ?? columns.find((c) => c.accelerated) ?? columns[0];
+  const level = measure.percentile ?? stored(kind, choices).find((m) => m.column === column?.name)?.percentile;
+  return {
+    ...kind,
+    column: column?.name,
+    percentile: kind.aggregate === 'percentile' ? (level ?? DEFAULT_PERCENTILE) : undefined,
+    filters: measure.filters,
+    alias: measure.alias,
+  };
+}
+
+interface Props {
+  measures: Measure[];
+  onChange: (measures: Measure[]) => void;
+  onRemove: (index: number) => void;
+}
+
+export function Measures({ measures, onChange, onRemove }: Props) {
+  return (
+    <Stack direction="column" gap={0.5} alignItems="flex-start">
+      {measures.map((measure, index) => (
+        <div key={`${index} of ${measures.length}`} role="group" aria-label={`measure ${index + 1}`}>
+          <MeasureEditor
+            measure={measure}
+            onChange={(changed) => onChange(measures.with(index, changed))}
+            onRemove={measures.length > 1 ? () => onRemove(index) : undefined}
+          />
+        </div>
+      ))}
+      <Button variant="secondary" fill="text" icon="plus" onClick={() => onChange([...measures, KINDS.Count])}>
+        Add measure
+      </Button>
+    </Stack>
+  );
+}
+
+function MeasureEditor(props: { measure: Measure; onChange: (measure: Measure) => void; onRemove?: () => void }) {
+  const { measure, onChange, onRemove } = props;
+  const choices = useContext(SchemaContext);
+  const [asked, setAsked] = useState(false);
+  const isShare = measure.aggregate === 'share';
+  const showsConditions = asked || isShare || Boolean(measure.filters?.length);
+  const kinds = Object.entries(KINDS).map(([value, kind]) => ({
+    value,
+    accelerated: stored(kind, choices).length > 0,
+  }));
+  const setLevel = (text: string) => {
+    const percentile = Number(text);
+    if (text !== '' && percentile >= 0 && percentile <= 100) {
+      onChange({ ...measure, percentile });
+    }
+  };
+
+  return (
+    <>
+      <Stack gap={0.5} alignItems="center" wrap="wrap">
+        <Choice
+          label="Function"
+          options={marked(kinds)}
+          value={kindName(measure)}
+          onChange={(name) => onChange(withKind(measure, KINDS[name], choices))}
+        />
+        {measure.aggregate === 'percentile' && (
+          <LazyInput
+            aria-label="Percentile, 0 to 100"
+            inputMode="decimal"
+            width={7}
+            value={measure.percentile}
+            onCommit={setLevel}
+          />
+        )}
+        {takesColumn(measure) && (
+          <>
+            <Word>of</Word>
+            <Choice
+              label="Measured column"
+              custom
+              options={columnOptions(operands(measure, choices))}
+              value={measure.column}
+              onChange={(column) => onChange({ ...measure, column })}
+            />
+          </>
+        )}
+        <Word>as</Word>
+        <LazyInput
+          aria-label="Name"
+          placeholder="Name"
+          width={16}
+          value={measure.alias}
+          onCommit={(alias) => onChange({ ...measure, alias: alias || undefined })}
+        />
+        {!showsConditions && (
+          <IconButton name="filter" tooltip="Measure only some rows" onClick={() => setAsked(true)} />
+        )}
+        {onRemove && <IconButton name="times" tooltip="Remove measure" onClick={onRemove} />}
+      </Stack>
+      {showsConditions && (
+        <Box display="flex" marginTop={0.5} marginLeft={1}>
+          <Word>{isShare ? 'of rows where' : 'where'}</Word>
+          <Filters
+            noun="condition"
+            filters={measure.filters}
+            onChange={(filters) => onChange({ ...measure, filters })}
+          />
+        </Box>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,2 @@
+// What JSX compiles to; see build.js.
+export { createElement, Fragment } from 'react';
