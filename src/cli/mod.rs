@@ -1,1 +1,46 @@
-//! The `rollhouse` command.
+//! The `rollhouse` command. Each subcommand has a file with its arguments and a `run` function.
+
+mod options;
+mod vitals;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::options::Options;
+use crate::error::Result;
+
+/// Works with a ClickHouse server's rollups, and collects web vitals.
+#[derive(Parser)]
+#[command(name = "rollhouse", version, after_help = "The password is read from CLICKHOUSE_PASSWORD.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Global options")]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Real-user monitoring: create the tables, collect beacons, load sample data
+    #[command(subcommand)]
+    Vitals(vitals::Command),
+}
+
+impl Command {
+    async fn run(self, options: &Options) -> Result<ExitCode> {
+        match self {
+            Self::Vitals(command) => vitals::run(command, options).await.map(|()| ExitCode::SUCCESS),
+        }
+    }
+}
+
+#[tokio::main]
+pub async fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    command.run(&options).await.unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}
