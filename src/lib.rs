@@ -5,11 +5,17 @@
 
 pub mod error;
 
+pub mod reason;
+
+pub mod time;
+
 pub mod sql;
 
 pub mod clickhouse;
 
 pub mod query;
+
+pub mod model;
 
 pub mod plan;
 

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+pub use crate::reason::Reason;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Indicator {
@@ -46,12 +48,6 @@ pub enum Status {
     Used,
     Skipped,
     Incompatible,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Reason {
-    pub code: &'static str,
-    pub message: String,
 }
 
 /// Something that the reader of the answer should know.
