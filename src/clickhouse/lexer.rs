@@ -5,7 +5,7 @@
 use crate::sql::Span;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// A keyword, a bare name or digits.
     Word,
     Quoted,
@@ -47,7 +47,7 @@ pub(super) fn lex(sql: &str) -> impl Iterator<Item = Lexeme<'_>> + Clone {
 }
 
 /// The kind, if any, and the length of what `rest` begins with; `None` if it is never closed.
-fn next(rest: &str, first: char) -> Option<(Option<Kind>, usize)> {
+pub(crate) fn next(rest: &str, first: char) -> Option<(Option<Kind>, usize)> {
     let through = |from: usize, end: &str| Some(from + rest[from..].find(end)? + end.len());
     let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let heredoc_tag =

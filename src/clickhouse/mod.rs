@@ -11,7 +11,7 @@ mod describe;
 mod failure;
 mod ipc;
 mod json;
-mod lexer;
+pub(crate) mod lexer;
 mod reply;
 mod rows;
 mod server;

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::sql::{TableName, print, quote};
 
 /// The most measures, groups or filters that a query can have, of each kind.
-pub const MAX_PARTS: usize = 200;
+pub(super) const MAX_PARTS: usize = 200;
 
 impl Builder {
     /// Variables stay in the filters' values and the step. Those in names decide types, so they are written out.
@@ -74,7 +74,7 @@ impl Writer<'_> {
         let aggregates: Vec<_> = measures.iter().map(|measure| self.aggregate(measure)).try_collect()?;
         items.extend(aggregates.iter().zip(&measure_names).map(|(sql, name)| aliased(sql.clone(), name)));
 
-        let mut conditions: Vec<_> = time.iter().map(|field| self.range(field)).collect();
+        let mut conditions: Vec<_> = time.iter().map(|field| field.in_range(self.qualifier(field))).collect();
         conditions.extend(self.conditions(&builder.filters)?);
         let columns: Vec<_> = groups.iter().map(|(field, _)| self.column(field)).collect();
         let keys = time_name.iter().map(|name| print::name(name)).chain(columns.iter().cloned()).join(", ");
@@ -147,18 +147,6 @@ impl Writer<'_> {
 
     fn column(&self, field: &Field) -> String {
         field.sql(self.qualifier(field))
-    }
-
-    fn range(&self, field: &Field) -> String {
-        let column = self.column(field);
-        if is_date(&field.data_type) {
-            let day = |end| format!("toDate('${{__{end}:date:YYYY-MM-DD}}')");
-            format!("{column} >= {} AND {column} <= {}", day("from"), day("to"))
-        } else if field.data_type.base().name == "DateTime64" {
-            format!("$__timeFilter_ms({column})")
-        } else {
-            format!("$__timeFilter({column})")
-        }
     }
 
     fn bucket(&self, field: &Field) -> Result<String> {

@@ -15,6 +15,8 @@ pub mod schema;
 mod statement;
 mod step;
 mod template;
+#[cfg(test)]
+mod tests;
 mod variables;
 mod window;
 

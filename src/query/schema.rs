@@ -56,6 +56,19 @@ impl Field {
         format!("{qualifier}{}{}", print::name(&self.column), self.access)
     }
 
+    /// The condition, with macros, that this time is in the query's range. A date is compared in the viewer's zone.
+    pub fn in_range(&self, qualifier: Option<&str>) -> String {
+        let column = self.sql(qualifier);
+        if is_date(&self.data_type) {
+            let day = |end| format!("toDate('${{__{end}:date:YYYY-MM-DD}}')");
+            format!("{column} >= {} AND {column} <= {}", day("from"), day("to"))
+        } else if self.data_type.base().name == "DateTime64" {
+            format!("$__timeFilter_ms({column})")
+        } else {
+            format!("$__timeFilter({column})")
+        }
+    }
+
     pub fn is_text(&self) -> bool {
         matches!(self.data_type.base().name.as_str(), "String" | "FixedString")
     }

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use crate::clickhouse::lexer;
 use crate::error::{Error, Result};
 
 /// The most SQL that is read or written, at any stage of the expansion.
-pub const MAX_SQL_BYTES: usize = 1 << 20;
+const MAX_SQL_BYTES: usize = 1 << 20;
 /// How deep macros may stand in each other's arguments.
-pub const MAX_NESTING: usize = 16;
+const MAX_NESTING: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -101,15 +102,10 @@ impl<'a> Template<'a> {
                     (Kind::Heredoc(mark.len()), end)
                 }
                 (_, _, Some(reference)) if known || first == '$' => (Kind::Reference, reference.text.len()),
-                ('\'' | '"' | '`', ..) => (Kind::Quoted(first), quoted_length(rest.as_bytes())),
+                ('$', ..) => (Kind::Symbol, 1),
                 ('(' | '[' | '{', ..) => (Kind::Open(None), 1),
-                _ if ["--", "//", "# ", "#!"].iter().any(|start| rest.starts_with(start)) => {
-                    (Kind::Comment, rest.find('\n').unwrap_or(rest.len()))
-                }
-                _ if rest.starts_with("/*") => (Kind::Comment, comment_length(rest.as_bytes())),
-                _ if is_space(first) => (Kind::Space, rest.find(|c| !is_space(c)).unwrap_or(rest.len())),
                 _ if is_word(first) => (Kind::Word, word(rest).len()),
-                _ => (Kind::Symbol, first.len_utf8()),
+                _ => plain_piece(rest, first),
             };
             if matches!(kind, Kind::Open(_)) {
                 open.push(pieces.len());
@@ -200,10 +196,6 @@ pub(super) fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-fn is_space(c: char) -> bool {
-    c.is_whitespace() || c == '\u{feff}'
-}
-
 fn word(text: &str) -> &str {
     &text[..text.find(|c| !is_word(c)).unwrap_or(text.len())]
 }
@@ -213,29 +205,20 @@ fn heredoc_mark(text: &str) -> Option<&str> {
     text[length..].starts_with('$').then(|| &text[..=length])
 }
 
-/// A quote that is never closed takes the rest, and the server reports it.
-fn quoted_length(text: &[u8]) -> usize {
-    let mut at = 1;
-    while at < text.len() {
-        match text[at] {
-            b'\\' => at += 2,
-            quote if quote != text[0] => at += 1,
-            _ if text.get(at + 1) == Some(&text[0]) => at += 2,
-            _ => return at + 1,
+/// A piece that ClickHouse reads as it stands. A quote that is never closed takes the rest, and the server reports it.
+fn plain_piece(rest: &str, first: char) -> (Kind, usize) {
+    let Some((kind, mut length)) = lexer::next(rest, first) else { return (Kind::Symbol, rest.len()) };
+    match kind {
+        None if first.is_ascii_punctuation() => (Kind::Comment, length),
+        None => (Kind::Space, length),
+        Some(lexer::Kind::Quoted) if first.is_ascii() => {
+            // A doubled quote goes on with the same string.
+            while rest[length..].starts_with(first) {
+                let Some((_, more)) = lexer::next(&rest[length..], first) else { return (Kind::Symbol, rest.len()) };
+                length += more;
+            }
+            (Kind::Quoted(first), length)
         }
+        _ => (Kind::Symbol, length),
     }
-    text.len()
-}
-
-/// ClickHouse's block comments nest.
-fn comment_length(text: &[u8]) -> usize {
-    let (mut at, mut depth) = (2, 1);
-    while at < text.len() && depth > 0 {
-        match text.get(at..at + 2) {
-            Some(b"/*") => (at, depth) = (at + 2, depth + 1),
-            Some(b"*/") => (at, depth) = (at + 2, depth - 1),
-            _ => at += 1,
-        }
-    }
-    at
 }

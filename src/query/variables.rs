@@ -191,7 +191,7 @@ fn is_sql_set(value: &str) -> Result<bool> {
     let parts = template.split(template.all());
     let is_string = |part: &Range<usize>| {
         let only = template.top_level(part.clone()).exactly_one().map(|index| template.pieces[index]);
-        only.is_ok_and(|piece| piece.kind == Kind::Quoted('\'') && piece.text[1..].ends_with('\''))
+        only.is_ok_and(|piece| piece.kind == Kind::Quoted('\''))
     };
     let is_number = |part: &Range<usize>| template.text(part.clone()).parse::<f64>().is_ok();
     let mut words = template.top_level(template.all()).map(|index| template.pieces[index]);
