@@ -4,7 +4,12 @@ export const EMPTY_BUILDER: Builder = { table: '', measures: [{ aggregate: 'coun
 
 /** The official plugin's builder queries have no `builder`; they run, and open, as their SQL. */
 export function activeBuilder(query: Query): Builder | undefined {
-  return query.editorType === 'builder' ? query.builder : undefined;
+  const { editorType, builder } = query;
+  if (editorType !== 'builder' || !builder) {
+    return undefined;
+  }
+  // The backend reads no measures as a count.
+  return builder.measures?.length ? builder : { ...builder, measures: EMPTY_BUILDER.measures };
 }
 
 export function isBlank(query: Query): boolean {

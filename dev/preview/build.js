@@ -1,5 +1,5 @@
 // Builds the preview page into .build/preview/, or into the folder given.
-import { cp, rm } from 'node:fs/promises';
+import { cp, readFile, rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 
 const out = process.argv[2] ?? '.build/preview';
@@ -42,7 +42,15 @@ await build({
 });
 
 await cp('dev/preview/index.html', `${out}/index.html`);
-await cp('node_modules/@grafana/ui/dist/public/img/icons', `${out}/assets/build/img/icons`, { recursive: true });
+const icons = `${out}/assets/build/img/icons`;
+await cp('node_modules/@grafana/ui/dist/public/img/icons', icons, { recursive: true });
+// The package lacks two icons that its own components use.
+const right = await readFile(`${icons}/unicons/angle-double-right.svg`, 'utf8');
+await writeFile(
+  `${icons}/unicons/angle-double-left.svg`,
+  right.replaceAll('<path', '<path transform="rotate(180 12 12)"'),
+);
+await cp(`${icons}/unicons/sync.svg`, `${icons}/unicons/spinner.svg`);
 // Where Grafana's global styles look for their fonts.
 const fonts = {
   'inter/Inter-Regular': 'inter/files/inter-latin-400-normal',

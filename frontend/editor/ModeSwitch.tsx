@@ -18,13 +18,14 @@ interface Props {
 /** Both forms stay in the query, and SQL that someone wrote is replaced only when they say so. */
 export function ModeSwitch({ query, onChange, builderAsSql }: Props) {
   const lastOpened = useRef<string>(undefined);
+  const sqlFormat = useRef<Query['format']>(undefined);
   const [offered, setOffered] = useState<string>();
   const [error, setError] = useState<string>();
   const builder = activeBuilder(query);
 
   const keepSql = () => {
     setOffered(undefined);
-    onChange({ ...query, editorType: 'sql' });
+    onChange({ ...query, editorType: 'sql', format: sqlFormat.current ?? query.format });
   };
   const openAs = (rawSql: string) => {
     setOffered(undefined);
@@ -44,6 +45,7 @@ export function ModeSwitch({ query, onChange, builderAsSql }: Props) {
     if (mode === 'sql') {
       toSql().catch((failure) => setError(messageOf(failure)));
     } else {
+      sqlFormat.current = query.format;
       onChange(withBuilder(query, query.builder ?? EMPTY_BUILDER));
     }
   };

@@ -26,7 +26,8 @@ export function Verdicts({ api, verdicts, timeZone }: Props) {
   const { value, error } = useAsync(useCallback(() => api.rollups(), [api]));
   return verdicts.map(({ table, status, estimatedRows, reason }, index) => {
     const rollup = value?.rollups.find((candidate) => candidate.table === table);
-    const estimate = estimatedRows === undefined ? '' : `About ${countText(estimatedRows)} rows.`;
+    const estimate =
+      estimatedRows === undefined ? '' : `About ${countText(estimatedRows)} ${estimatedRows === 1 ? 'row' : 'rows'}.`;
     const summary = (
       <>
         <span className={styles.status}>

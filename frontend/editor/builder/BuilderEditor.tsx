@@ -4,7 +4,7 @@ import { useCallback, useEffect, useMemo, useRef } from 'react';
 import type { DataSource } from '../../datasource';
 import { countText } from '../../indicator/text';
 import { EMPTY_BUILDER } from '../../query';
-import type { Builder, Table } from '../../types';
+import type { Builder, Measure, Table } from '../../types';
 import { Choice, marked, type Option } from '../../ui/Choice';
 import { useAsync } from '../../ui/useAsync';
 import { resolveName, variableReferences } from '../../variables';
@@ -68,12 +68,10 @@ export function BuilderEditor({ datasource: { api, defaultTable }, builder, rang
       top: groups?.length && measures.length === builder.measures.length ? builder.top : undefined,
     });
   };
-  const removeMeasure = (index: number) => {
+  const setMeasures = (measures: Measure[], removed = Infinity) => {
     const ranked = builder.top?.measure ?? 0;
-    change({
-      measures: builder.measures.toSpliced(index, 1),
-      top: builder.top && { ...builder.top, measure: ranked === index ? 0 : ranked > index ? ranked - 1 : ranked },
-    });
+    const measure = ranked === removed ? 0 : ranked > removed ? ranked - 1 : ranked;
+    change({ measures, top: builder.top && { ...builder.top, measure } });
   };
 
   // A new query starts on the data source's default table, once.
@@ -138,11 +136,7 @@ export function BuilderEditor({ datasource: { api, defaultTable }, builder, rang
         {builder.table && (
           <>
             <Row label="Measures">
-              <Measures
-                measures={builder.measures}
-                onChange={(measures) => change({ measures })}
-                onRemove={removeMeasure}
-              />
+              <Measures measures={builder.measures} onChange={setMeasures} />
             </Row>
             <Row label="Filters">
               <Filters noun="filter" filters={builder.filters} onChange={(filters) => change({ filters })} />

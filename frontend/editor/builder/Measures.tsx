@@ -1,8 +1,9 @@
-import { Box, Button, IconButton, Stack } from '@grafana/ui';
-import { useContext, useState } from 'react';
+import { Box } from '@grafana/ui';
+import { useContext } from 'react';
 import type { Column, Measure, TableChoices } from '../../types';
 import { Choice, marked } from '../../ui/Choice';
 import { LazyInput } from '../../ui/LazyInput';
+import { List, RowButton } from '../../ui/List';
 import { Filters } from './Filters';
 import { Word } from './Row';
 import { columnOptions, SchemaContext } from './schema';
@@ -54,45 +55,42 @@ function withKind(measure: Measure, kind: Kind, choices: TableChoices): Measure 
     columns.find(({ name }) => name === measure.column) ?? columns.find((c) => c.accelerated) ?? columns[0];
   const level = measure.percentile ?? stored(kind, choices).find((m) => m.column === column?.name)?.percentile;
   return {
-    ...kind,
+    aggregate: kind.aggregate,
+    exact: kind.exact,
     column: column?.name,
     percentile: kind.aggregate === 'percentile' ? (level ?? DEFAULT_PERCENTILE) : undefined,
-    filters: measure.filters,
-    alias: measure.alias,
   };
 }
 
 interface Props {
   measures: Measure[];
-  onChange: (measures: Measure[]) => void;
-  onRemove: (index: number) => void;
+  onChange: (measures: Measure[], removed?: number) => void;
 }
 
-export function Measures({ measures, onChange, onRemove }: Props) {
+export function Measures({ measures, onChange }: Props) {
   return (
-    <Stack direction="column" gap={0.5} alignItems="flex-start">
-      {measures.map((measure, index) => (
-        <div key={`${index} of ${measures.length}`} role="group" aria-label={`measure ${index + 1}`}>
-          <MeasureEditor
-            measure={measure}
-            onChange={(changed) => onChange(measures.with(index, changed))}
-            onRemove={measures.length > 1 ? () => onRemove(index) : undefined}
-          />
-        </div>
-      ))}
-      <Button variant="secondary" fill="text" icon="plus" onClick={() => onChange([...measures, KINDS.Count])}>
-        Add measure
-      </Button>
-    </Stack>
+    <List<Measure>
+      noun="measure"
+      keepOne
+      items={measures}
+      blank={KINDS.Count}
+      onChange={onChange}
+      below={({ aggregate, filters }, change) =>
+        (filters || aggregate === 'share') && (
+          <Box display="flex" marginTop={0.5}>
+            <Word>{aggregate === 'share' ? 'of rows where' : 'where'}</Word>
+            <Filters noun="condition" filters={filters} onChange={(changed) => change({ filters: changed })} />
+          </Box>
+        )
+      }
+    >
+      {(measure, change) => <MeasureEditor measure={measure} change={change} />}
+    </List>
   );
 }
 
-function MeasureEditor(props: { measure: Measure; onChange: (measure: Measure) => void; onRemove?: () => void }) {
-  const { measure, onChange, onRemove } = props;
+function MeasureEditor({ measure, change }: { measure: Measure; change: (changes: Partial<Measure>) => void }) {
   const choices = useContext(SchemaContext);
-  const [asked, setAsked] = useState(false);
-  const isShare = measure.aggregate === 'share';
-  const showsConditions = asked || isShare || Boolean(measure.filters?.length);
   const kinds = Object.entries(KINDS).map(([value, kind]) => ({
     value,
     accelerated: stored(kind, choices).length > 0,
@@ -100,62 +98,53 @@ function MeasureEditor(props: { measure: Measure; onChange: (measure: Measure) =
   const setLevel = (text: string) => {
     const percentile = Number(text);
     if (text !== '' && percentile >= 0 && percentile <= 100) {
-      onChange({ ...measure, percentile });
+      change({ percentile });
     }
   };
 
   return (
     <>
-      <Stack gap={0.5} alignItems="center" wrap="wrap">
-        <Choice
-          label="Function"
-          options={marked(kinds)}
-          value={kindName(measure)}
-          onChange={(name) => onChange(withKind(measure, KINDS[name], choices))}
-        />
-        {measure.aggregate === 'percentile' && (
-          <LazyInput
-            aria-label="Percentile, 0 to 100"
-            inputMode="decimal"
-            width={7}
-            value={measure.percentile}
-            onCommit={setLevel}
-          />
-        )}
-        {takesColumn(measure) && (
-          <>
-            <Word>of</Word>
-            <Choice
-              label="Measured column"
-              custom
-              options={columnOptions(operands(measure, choices))}
-              value={measure.column}
-              onChange={(column) => onChange({ ...measure, column })}
-            />
-          </>
-        )}
-        <Word>as</Word>
+      <Choice
+        label="Function"
+        options={marked(kinds)}
+        value={kindName(measure)}
+        onChange={(name) => change(withKind(measure, KINDS[name], choices))}
+      />
+      {measure.aggregate === 'percentile' && (
         <LazyInput
-          aria-label="Name"
-          placeholder="Name"
-          width={16}
-          value={measure.alias}
-          onCommit={(alias) => onChange({ ...measure, alias: alias || undefined })}
+          aria-label="Percentile, 0 to 100"
+          inputMode="decimal"
+          width={7}
+          value={measure.percentile}
+          onCommit={setLevel}
         />
-        {!showsConditions && (
-          <IconButton name="filter" tooltip="Measure only some rows" onClick={() => setAsked(true)} />
-        )}
-        {onRemove && <IconButton name="times" tooltip="Remove measure" onClick={onRemove} />}
-      </Stack>
-      {showsConditions && (
-        <Box display="flex" marginTop={0.5} marginLeft={1}>
-          <Word>{isShare ? 'of rows where' : 'where'}</Word>
-          <Filters
-            noun="condition"
-            filters={measure.filters}
-            onChange={(filters) => onChange({ ...measure, filters })}
+      )}
+      {takesColumn(measure) && (
+        <>
+          <Word>of</Word>
+          <Choice
+            label="Measured column"
+            custom
+            options={columnOptions(operands(measure, choices))}
+            value={measure.column}
+            onChange={(column) => change({ column })}
           />
-        </Box>
+        </>
+      )}
+      <Word>as</Word>
+      <LazyInput
+        aria-label="Name"
+        placeholder="Name"
+        width={16}
+        value={measure.alias}
+        onCommit={(alias) => change({ alias: alias || undefined })}
+      />
+      {measure.aggregate !== 'share' && (
+        <RowButton
+          icon="filter"
+          label={measure.filters ? 'Measure all rows' : 'Measure only some rows'}
+          onClick={() => change({ filters: measure.filters ? undefined : [] })}
+        />
       )}
     </>
   );
