@@ -30,6 +30,7 @@ WITH
         * (0.72 + (r * 7 + m * 5) % 11 * 0.04)
         * if(m = 5, [0.7, 1.1, 2.6][d], [0.85, 1.05, 1.6][d])
         * if(is_loading, [0.95, 1, 1.75, 3.6][n] * (0.92 + c * c * 0.0012), 1)
+        * (0.98 + 0.025 * sin(second / 61000 + m) + 0.02 * sin(second / 27000 + 2 * m))
         -- The regression: the product page's largest image became slow.
         * if(m = 1 AND r = 1 AND second >= {regression}, 2.9, 1) AS measured
 SELECT
