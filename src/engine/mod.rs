@@ -2,6 +2,7 @@
 
 mod check;
 mod options;
+pub mod prepare;
 mod summary;
 
 use std::time::Instant;

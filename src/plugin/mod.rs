@@ -1,1 +1,3 @@
 //! Grafana's plugin protocol.
+
+pub mod resources;

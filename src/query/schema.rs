@@ -15,6 +15,15 @@ pub enum Source {
     Function(String),
 }
 
+impl Source {
+    pub fn into_table(self) -> Option<TableName> {
+        match self {
+            Self::Table(name) => Some(name),
+            Self::Function(_) => None,
+        }
+    }
+}
+
 pub type Tables = HashMap<Source, Table>;
 
 #[derive(Debug, Clone, Default)]
