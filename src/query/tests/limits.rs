@@ -16,7 +16,10 @@ fn size_and_nesting_are_limited_at_every_stage() {
         assert_refused(json!({ "rawSql": text, "variables": { "s": { "value": large } } }), "1 MiB");
     }
     let filters = json!([{ "key": "site", "value": large }]);
-    assert_refused(json!({ "rawSql": (["SELECT 1 FROM ev"; 50].join(" UNION ALL ")), "adhocFilters": filters }), "1 MiB");
+    assert_refused(
+        json!({ "rawSql": (["SELECT 1 FROM ev"; 50].join(" UNION ALL ")), "adhocFilters": filters }),
+        "1 MiB",
+    );
 }
 
 #[test]
