@@ -161,7 +161,8 @@ export interface Run {
 
 export interface Check {
   agrees: boolean;
-  largestDifference: number | null;
+  /** As a share of the greater value. */
+  largestDifference: number;
   acceleratedMs: number;
   rawMs: number;
   message: string;

@@ -14,7 +14,7 @@ const MODES = [
   {
     value: 'shadow',
     label: 'Shadow',
-    about: 'Queries read raw rows, and the indicator says what a rollup would have done.',
+    about: 'Queries are answered from raw rows, and report whether the rollups would have agreed.',
   },
   { value: 'off', label: 'Off', about: 'Queries are sent as written.' },
 ] as const;
@@ -105,7 +105,7 @@ export function Acceleration({ form }: { form: Form }) {
         form={form}
         name="proofBudgetPercent"
         label="Proof budget (%)"
-        description="The share of time that may go to comparing rollups with raw in the background."
+        description="The share of one server core that may go to comparing rollups with raw."
         placeholder="10"
         max={100}
       />

@@ -56,14 +56,14 @@ export function TextSetting({ form, name, label, description, placeholder }: Pro
 
 export function NumberSetting({ form, name, label, description, placeholder, max }: Props & { max?: number }) {
   const text = String(form.options.jsonData[name] ?? '');
-  const invalid = !/^\d*$/.test(text) || Number(text) > (max ?? Infinity);
+  const invalid = !/^\d*\.?\d*$/.test(text) || Number(text) > (max ?? Infinity);
   const parse = (typed: string) => (typed === '' ? undefined : /^\d+$/.test(typed) ? Number(typed) : typed);
   return (
     <Field
       label={label}
       description={description}
       invalid={invalid}
-      error={max ? `Enter a whole number up to ${max}.` : 'Enter a whole number.'}
+      error={max ? `Enter a number up to ${max}.` : 'Enter a number.'}
     >
       <Input
         id={name}

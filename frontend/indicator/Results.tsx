@@ -5,7 +5,12 @@ import { Sql } from '../ui/Sql';
 import { durationText } from './text';
 
 export function CheckResult({ check }: { check: Check }) {
-  const difference = check.largestDifference;
+  const share = new Intl.NumberFormat('en', { style: 'percent', maximumSignificantDigits: 2 });
+  // Below this, floats differ only by the order in which they were summed.
+  const difference =
+    check.largestDifference > 0 && check.largestDifference < 1e-9
+      ? 'rounding only'
+      : share.format(check.largestDifference);
   return (
     <Alert
       severity={check.agrees ? 'success' : 'error'}
@@ -14,7 +19,7 @@ export function CheckResult({ check }: { check: Check }) {
     >
       <div>{check.message}</div>
       <Stack columnGap={3} wrap="wrap">
-        {typeof difference === 'number' && <span>Largest difference: {Number(difference.toPrecision(3))}</span>}
+        <span>Largest difference: {difference}</span>
         <span>Accelerated: {durationText(check.acceleratedMs)}</span>
         <span>Raw: {durationText(check.rawMs)}</span>
       </Stack>

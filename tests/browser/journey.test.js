@@ -79,7 +79,7 @@ test('from a new data source to an accelerated, filtered panel', async (page, t)
   await t.test('check against raw', async () => {
     await button('Check against raw').click();
     await indicator.getByText('Agrees with raw').waitFor();
-    assert.match(await indicator.innerText(), /Largest difference: 0\s+Accelerated: [\d.]+ m?s\s+Raw: [\d.]+ m?s/);
+    assert.match(await indicator.innerText(), /Largest difference: 0%\s+Accelerated: [\d.]+ m?s\s+Raw: [\d.]+ m?s/);
   });
 
   await t.test('a filter turns it orange, and it says why', async () => {

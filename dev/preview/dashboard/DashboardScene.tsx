@@ -17,8 +17,8 @@ import {
   VariableValueSelectors,
   VizPanel,
 } from '@grafana/scenes';
-import type { Dashboard } from '@grafana/schema';
-import { Button, LinkButton, Stack, Text } from '@grafana/ui';
+import type { Dashboard, DashboardLink } from '@grafana/schema';
+import { Button, Stack, Text } from '@grafana/ui';
 import { useState } from 'react';
 import { AddDrawer, type Addition } from './AddDrawer';
 import { toAnnotationLayer, toGrid, toVariable } from './fromJson';
@@ -86,14 +86,11 @@ function DashboardView({ model }: SceneComponentProps<DashboardScene>) {
           {model.saved.title ?? ''}
         </Text>
         <span className={grow} />
-        {model.saved.links?.map(
-          ({ title, url }) =>
-            url && (
-              <LinkButton key={url} variant="secondary" fill="text" href={url}>
-                {title}
-              </LinkButton>
-            ),
-        )}
+        {model.saved.links?.map((link) => (
+          <Button key={link.title} variant="secondary" fill="text" icon="apps" onClick={() => follow(link)}>
+            {link.title}
+          </Button>
+        ))}
         {edited && (
           <>
             <Button variant="secondary" fill="text" icon="plus" onClick={() => setAdding('variable')}>
@@ -123,6 +120,13 @@ function DashboardView({ model }: SceneComponentProps<DashboardScene>) {
       )}
     </Stack>
   );
+}
+
+function follow({ url, keepTime, includeVars }: DashboardLink): void {
+  const kept = [...new URLSearchParams(location.search)].filter(([key]) =>
+    key.startsWith('var-') ? includeVars : keepTime,
+  );
+  location.assign(`${url}?${new URLSearchParams(kept)}`);
 }
 
 const grow = css({ flexGrow: 1 });

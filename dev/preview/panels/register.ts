@@ -27,6 +27,14 @@ const GRAPH =
   'axisGridShow scaleDistribution thresholdsStyle hideFrom transform';
 const TABLE = 'width minWidth align cellOptions hidden hideFrom filterable inspect';
 
+const THRESHOLDS = {
+  mode: 'absolute',
+  steps: [
+    { value: -Infinity, color: 'green' },
+    { value: 80, color: 'red' },
+  ],
+};
+
 // The preview has no options pane.
 const NoEditor = () => null;
 
@@ -46,6 +54,7 @@ function register<Options extends object>(pluginId: string, panel: ComponentType
   const byValue = custom !== GRAPH;
   const plugin = new PanelPlugin(panel).useFieldConfig({
     standardOptions: {
+      thresholds: { defaultValue: THRESHOLDS },
       color: { defaultValue: { mode: byValue ? FieldColorModeId.Thresholds : FieldColorModeId.PaletteClassic } },
     },
     useCustomConfig: (builder) => custom.match(/\w+/g)?.forEach((id) => builder.addCustomEditor(property(id))),
