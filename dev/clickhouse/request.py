@@ -80,7 +80,9 @@ def authenticate(users: dict[str, User], headers: Message, fields: dict[str, str
                 " and Authorization HTTP header simultaneously"
             )
         if scheme.lower() != "basic":
-            raise authentication_failed(f"Invalid authentication: '{scheme}' HTTP Authorization scheme is not supported")
+            raise authentication_failed(
+                f"Invalid authentication: '{scheme}' HTTP Authorization scheme is not supported"
+            )
         name, _, password = base64.b64decode(credentials).decode().partition(":")
     user = users.get(name or "default")
     if user is None or user.password != password:

@@ -5,6 +5,7 @@ import os
 import secrets
 import select
 import socket
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -18,7 +19,7 @@ from request import Request, User, read_request
 #: ClickHouse holds back this much of a result, so an early failure still gets its own status.
 BUFFER_SIZE = 1 << 20
 MAX_CONCURRENT_QUERIES = 256
-CANCEL_RETRY_MS = 50
+KILL_EVERY_MS = 100
 
 
 class Server(ThreadingHTTPServer):
@@ -124,7 +125,7 @@ END = b"0\r\n\r\n"
 
 
 def chunk(data: bytes | bytearray) -> bytes:
-    return b"%x\r\n%b\r\n" % (len(data), data)
+    return b"".join((b"%x\r\n" % len(data), data, b"\r\n"))
 
 
 class Execution:
@@ -157,11 +158,14 @@ class Execution:
         return data
 
     def close(self) -> None:
-        if not self.finished:
-            self.server_cancel()
+        # The first KILL can come before the engine lists the query, so it is repeated.
+        next_kill = 0.0
         while not self.finished:
-            self.read()
+            if time.monotonic() >= next_kill:
+                self.engine.cancel(self.request.query_id)
+                next_kill = time.monotonic() + KILL_EVERY_MS / 1000
+            output = select.poll()
+            output.register(self.pipe, select.POLLIN)
+            if output.poll(KILL_EVERY_MS):
+                self.read()
         os.close(self.pipe)
-
-    def server_cancel(self) -> None:
-        self.engine.cancel(self.request.query_id)
