@@ -168,7 +168,11 @@ impl Client {
             comment => format!("{agent} ({comment})"),
         };
         let url = self.transport.connection.url.clone();
-        let request = http.post(url).header(USER_AGENT, agent).headers(self.session.headers.clone());
+        let mut request = http.post(url).header(USER_AGENT, agent);
+        if self.transport.connection.origin_headers {
+            request = statement.origin.headers().fold(request, |request, (name, value)| request.header(name, value));
+        }
+        let request = request.headers(self.session.headers.clone());
         if let Some(data) = &statement.data {
             // ClickHouse refuses a POST that states no length, and an empty body would state none.
             request.query(&[("query", &statement.sql)]).header("content-length", data.len()).body(data.clone())

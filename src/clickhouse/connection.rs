@@ -24,6 +24,8 @@ pub struct Connection {
     pub database: String,
     pub tls: Tls,
     pub headers: Vec<(String, String)>,
+    /// A statement's dashboard, panel and rule also go in Grafana's headers for them.
+    pub origin_headers: bool,
     /// Sent with every statement. A server that refuses one fails the statement.
     pub settings: Vec<(String, String)>,
     pub dial_timeout: Duration,
@@ -57,6 +59,7 @@ impl Connection {
             database: String::new(),
             tls: Tls::default(),
             headers: Vec::new(),
+            origin_headers: false,
             settings: Vec::new(),
             dial_timeout: Duration::from_secs(10),
             query_timeout: Duration::from_secs(60),
@@ -85,7 +88,7 @@ impl Connection {
         let mut headers = HeaderMap::new();
         for (name, value) in identity.0.iter().chain(&self.headers) {
             let invalid = || Error::input(format!("The HTTP header `{name}` has a character that no header may hold."));
-            let mut value = HeaderValue::from_str(value).map_err(|_| invalid())?;
+            let mut value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| invalid())?;
             value.set_sensitive(true);
             headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
         }

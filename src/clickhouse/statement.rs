@@ -101,13 +101,21 @@ impl Statement {
 impl Origin {
     /// In the official plugin's spelling, so that queries on the log carry over.
     pub(super) fn comment(&self) -> String {
-        let plain = |c: char| c.is_ascii_graphic() && !"();\\".contains(c);
-        [("user", &self.user), ("dashboard", &self.dashboard), ("panel", &self.panel), ("rule", &self.rule)]
+        let parts =
+            [("user", &self.user), ("dashboard", &self.dashboard), ("panel", &self.panel), ("rule", &self.rule)];
+        parts
             .into_iter()
-            .filter_map(|(label, value)| {
-                let value: String = value.as_ref()?.chars().take(190).map(|c| if plain(c) { c } else { '_' }).collect();
-                Some(format!("grafana_{label}:{value}"))
-            })
+            .filter_map(|(label, value)| Some(format!("grafana_{label}:{}", plain(value.as_ref()?))))
             .join("; ")
     }
+
+    pub(super) fn headers(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let parts = [("x-dashboard-uid", &self.dashboard), ("x-panel-id", &self.panel), ("x-rule-uid", &self.rule)];
+        parts.into_iter().filter_map(|(name, value)| Some((name, plain(value.as_ref()?))))
+    }
+}
+
+/// Safe inside a comment of the `User-Agent` header.
+fn plain(text: &str) -> String {
+    text.chars().take(190).map(|c| if c.is_ascii_graphic() && !"();\\".contains(c) { c } else { '_' }).collect()
 }

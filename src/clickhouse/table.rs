@@ -1,6 +1,8 @@
 //! A query's result, as columns that Grafana can read.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
 use arrow::compute::concat;
@@ -14,10 +16,39 @@ use super::{Client, Column, Columns, Statement, text};
 use crate::error::{Error, Result};
 
 pub const MAX_RESULT_BYTES: usize = 256 << 20;
+const MAX_BYTES_BEING_READ: usize = 512 << 20;
+const SMALL_RESULT_BYTES: usize = 8 << 20;
 
 pub(super) fn too_large() -> Error {
     let megabytes = MAX_RESULT_BYTES >> 20;
     Error::limit(format!("The result is larger than {megabytes} MiB. Select fewer rows or narrower columns."))
+}
+
+/// One result's part of all the bytes that this process is reading.
+#[derive(Default)]
+struct Budget(usize);
+
+static BYTES_BEING_READ: AtomicUsize = AtomicUsize::new(0);
+
+impl Budget {
+    /// A small result always fits, so a flood of large ones does not stop the other panels.
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.0 += bytes;
+        let total = BYTES_BEING_READ.fetch_add(bytes, Relaxed) + bytes;
+        if self.0 > MAX_RESULT_BYTES {
+            Err(too_large())
+        } else if total > MAX_BYTES_BEING_READ && self.0 > SMALL_RESULT_BYTES {
+            Err(Error::limit("Too many large results are being read at once. Select fewer rows, or try again."))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Drop for Budget {
+    fn drop(&mut self) {
+        BYTES_BEING_READ.fetch_sub(self.0, Relaxed);
+    }
 }
 
 /// Cheap to clone.
@@ -79,7 +110,7 @@ pub(super) async fn read(reply: Reply, columns: Arc<Columns>, row_limit: usize) 
     let rows_read = summary.and_then(|summary| summary["read_rows"].as_str()?.parse().ok());
     let mut batches = Batches::new(reply);
     let mut pieces = vec![Vec::new(); columns.len()];
-    let (mut rows, mut bytes, mut truncated) = (0, 0, false);
+    let (mut rows, mut budget, mut truncated) = (0, Budget::default(), false);
     while !truncated {
         let batch = match batches.next().await {
             Ok(Some(batch)) => batch,
@@ -95,10 +126,7 @@ pub(super) async fn read(reply: Reply, columns: Arc<Columns>, row_limit: usize) 
         rows += batch.num_rows();
         for (position, array) in convert_batch(&batch, &columns).enumerate() {
             let array = array?;
-            bytes += size(&array);
-            if bytes > MAX_RESULT_BYTES {
-                return Err(too_large());
-            }
+            budget.spend(size(&array))?;
             pieces[position].push(array);
         }
     }
