@@ -38,7 +38,7 @@ impl Command {
 #[tokio::main]
 pub async fn main() -> ExitCode {
     let Cli { command, options } = Cli::parse();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).with_ansi(false).init();
     command.run(&options).await.unwrap_or_else(|error| {
         eprintln!("error: {error}");
         ExitCode::FAILURE
