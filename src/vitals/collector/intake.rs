@@ -21,9 +21,11 @@ use super::spool::Batch;
 /// The order of a row's fields.
 pub(super) const COLUMNS: &str = "ts, project, metric, route, device_tier, network, country, session, id, value";
 
-/// ClickHouse asks for about one insert a second, since each makes a part in every table.
-const BATCH_INTERVAL: Duration = Duration::from_secs(1);
-const FULL_BATCH_BYTES: usize = 12 << 20;
+/// An insert makes a part in each of 16 tables, so few large ones cost far less than many small ones.
+const BATCH_INTERVAL: Duration = Duration::from_secs(2);
+/// On a fast disk, flushing for every beacon or two would take more CPU than reading them.
+const WRITE_PAUSE: Duration = Duration::from_millis(1);
+const FULL_BATCH_BYTES: usize = 14 << 20;
 const MAX_UNWRITTEN_BYTES: usize = 4 << 20;
 const MAX_BACKLOG_BYTES: i64 = 256 << 20;
 
@@ -175,13 +177,14 @@ impl Intake {
             if closed {
                 return Ok(());
             }
+            std::thread::sleep(WRITE_PAUSE);
         }
     }
 
     /// Waits a little for rows. Gives the number of their write, and whether they are the last.
     fn take_rows(&self, rows: &mut Vec<u8>) -> (u64, bool) {
         let mut state = self.state.lock();
-        self.work.wait_while_for(&mut state, |state| !state.awaited && !state.closed, BATCH_INTERVAL / 10);
+        self.work.wait_while_for(&mut state, |state| !state.awaited && !state.closed, BATCH_INTERVAL / 20);
         rows.clear();
         std::mem::swap(rows, &mut state.rows);
         state.awaited = false;

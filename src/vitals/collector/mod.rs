@@ -5,7 +5,7 @@
 //! ```
 //!
 //! A beacon is answered when its rows are in the spool, on disk. Waiting for the insert instead would hold a
-//! connection open for every beacon of the last second.
+//! connection open for every beacon of the last few seconds.
 
 mod beacon;
 mod caps;

@@ -49,7 +49,8 @@ fn only_the_regression_fires_a_rule_on_the_sample_data() {
 fn a_rule_needs_enough_samples_and_a_value_above_its_threshold() {
     let db = initialised();
     for (metric, threshold) in [("LCP", 2500.0), ("INP", 200.0), ("CLS", 0.1)] {
-        for (route, value, samples) in [("at", threshold, 100), ("above", threshold * 1.01, 100), ("thin", 9000.0, 99)] {
+        for (route, value, samples) in [("at", threshold, 100), ("above", threshold * 1.01, 100), ("thin", 9000.0, 99)]
+        {
             db.sql(&format!(
                 "INSERT INTO web_vitals (ts, project, metric, route, value)
                  SELECT now() - 60, 'p', '{metric}', '{route}', {value} FROM numbers({samples})"
