@@ -61,7 +61,9 @@ impl Filter {
                 if members.is_empty() {
                     return Err(Error::input(format!("The filter on {} has no values.", self.key)));
                 }
-                format!("{comparable} {operator} ({})", members.join(", "))
+                // Unlike `=`, `IN` does not read a string as an array, map or tuple.
+                let composite = matches!(field.data_type.base().name.as_str(), "Array" | "Map" | "Tuple");
+                format!("{} {operator} ({})", if composite { &as_text } else { comparable }, members.join(", "))
             }
             "=~" => format!("match({as_text}, {})", quote::string(&self.value)),
             "!~" => format!("NOT match({as_text}, {})", quote::string(&self.value)),

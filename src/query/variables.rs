@@ -42,7 +42,7 @@ impl Writer<'_> {
                 (Kind::Reference, _) if piece.text == "$__conditionalAll" => next = self.conditional(index, depth)?,
                 (Kind::Reference, Some(reference)) => {
                     if let Some(value) = self.time_variable(reference) {
-                        self.sql.push_str(&value?);
+                        self.sql.push_str(&if asks_for_quotes(reference) { quote::string(&value?) } else { value? });
                         next = self.template.after_empty_call(index);
                     } else {
                         self.sql.push_str(&self.in_code(index, reference)?);
@@ -83,7 +83,9 @@ impl Writer<'_> {
     }
 
     fn time_variable(&self, reference: Reference) -> Option<Result<String>> {
-        self.window.variable(reference.name, reference.format, self.query.timezone())
+        let value = self.window.variable(reference.name, reference.format, self.query.timezone());
+        // The browser knows more date formats.
+        value.filter(|value| value.is_ok() || self.variable(reference).is_none())
     }
 
     /// The variable that a reference means. Grafana's own SQL formats miss backslashes, so they are not taken from it.

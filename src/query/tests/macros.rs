@@ -87,6 +87,11 @@ fn a_rule_gets_grafanas_time_variables() {
     let local = json!({ "rawSql": "'${__from:date:YYYY-MM-DD[T]HH:mm:ss.SSS}'", "meta": { "timezone": "Asia/Tokyo" } });
     assert_eq!(sql(local), "'2025-03-01T19:30:15.250'");
     assert_refused(json!({ "rawSql": "${__from:date:Qo}" }), "Qo");
+    assert_eq!(
+        sql(json!({ "rawSql": "'${__from:date:Qo}'", "variables": { "__from:date:Qo": { "value": "1st" } } })),
+        "'1st'"
+    );
+    assert_eq!(expand("${__interval:singlequote}"), "'1m'");
 }
 
 #[test]
