@@ -124,6 +124,13 @@ impl Answer {
         self
     }
 
+    /// This rollup served a part of it. Others may have served the edges.
+    #[track_caller]
+    pub(crate) fn assert_uses(&self, rollup: &str) -> &Self {
+        assert!(self.assert_accelerated().rollups_used().contains(rollup), "no {rollup}\n{}", self.explanation());
+        self
+    }
+
     /// Raw served all of it, and `code` is the reason given for the query or for one of its rollups.
     #[track_caller]
     pub(crate) fn assert_raw(&self, code: &str) -> &Self {

@@ -50,9 +50,15 @@ impl Database {
     /// A `;` before a space or a line's end separates them, and `$db` is this database's name.
     #[track_caller]
     pub(crate) fn sql(&self, script: &str) -> String {
+        self.sql_with(script, &[])
+    }
+
+    /// The same, with settings or `param_` values.
+    #[track_caller]
+    pub(crate) fn sql_with(&self, script: &str, options: &[(&str, i64)]) -> String {
         let mut result = String::new();
         for statement in statements(script) {
-            match self.try_sql(statement) {
+            match execute_with(&self.name, statement, options) {
                 Ok(text) => result = text,
                 Err(error) => panic!("{error}\nin: {statement}"),
             }
@@ -61,7 +67,7 @@ impl Database {
     }
 
     pub(crate) fn try_sql(&self, statement: &str) -> Result<String, String> {
-        execute(&self.name, &statement.replace("$db", &self.name))
+        execute(&self.name, statement)
     }
 
     /// Another data source, with these `jsonData` fields added or replaced.
@@ -125,8 +131,13 @@ pub(super) fn merged(mut base: Value, overrides: Value) -> Value {
 }
 
 fn execute(database: &str, statement: &str) -> Result<String, String> {
+    execute_with(database, statement, &[])
+}
+
+fn execute_with(database: &str, statement: &str, options: &[(&str, i64)]) -> Result<String, String> {
     let request = HTTP.post(clickhouse_url()).query(&[("database", database), ("wait_end_of_query", "1")]);
-    let response = request.body(statement.to_owned()).send().map_err(|error| error.to_string())?;
+    let response =
+        request.query(options).body(statement.replace("$db", database)).send().map_err(|error| error.to_string())?;
     let succeeded = response.status().is_success();
     let text = response.text().map_err(|error| error.to_string())?.trim_end_matches('\n').to_owned();
     if succeeded { Ok(text) } else { Err(text) }

@@ -13,6 +13,7 @@ mod clickhouse;
 mod compare;
 mod grafana;
 mod query;
+mod tests;
 
 use std::sync::LazyLock;
 
@@ -36,6 +37,18 @@ pub(crate) fn ms(time: &str) -> i64 {
 /// Waits out the 2 s within which the plugin promises to see a change.
 pub(crate) fn let_changes_show() {
     std::thread::sleep(std::time::Duration::from_secs(2));
+}
+
+/// Waits for something that happens in the background.
+#[track_caller]
+pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
+    for _ in 0..600 {
+        if holds() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    panic!("it did not happen within a minute");
 }
 
 fn server_url(variable: &str) -> String {

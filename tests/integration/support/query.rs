@@ -45,6 +45,11 @@ impl<'a> Query<'a> {
         }
     }
 
+    /// The same query, sent to another data source.
+    pub(crate) fn through(self, source: &'a DataSource) -> Self {
+        Self { source, ..self }
+    }
+
     /// Times as [`ms`] takes them.
     pub(crate) fn range(self, from: &str, to: &str) -> Self {
         self.range_ms(ms(from), ms(to))
