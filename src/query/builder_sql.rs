@@ -19,12 +19,13 @@ pub(super) const MAX_PARTS: usize = 200;
 impl Builder {
     /// Variables stay in the filters' values and the step. Those in names decide types, so they are written out.
     pub fn to_sql(&self, name: &TableName, table: &Table, variables: &Variables) -> Result<String> {
+        let writer = Writer { builder: self, name, table, variables, aliases: HashSet::new() };
+        let groups = self.groups.iter().map(|group| writer.keys(&group.key).len()).sum();
         let measure_filters = self.measures.iter().map(|measure| measure.filters.len()).sum();
-        if [self.measures.len(), self.groups.len(), self.filters.len(), measure_filters].iter().any(|&n| n > MAX_PARTS)
-        {
+        if [self.measures.len(), groups, self.filters.len(), measure_filters].iter().any(|&n| n > MAX_PARTS) {
             return Err(Error::limit(format!("A builder takes at most {MAX_PARTS} measures, groups and filters.")));
         }
-        Writer { builder: self, name, table, variables, aliases: HashSet::new() }.select()
+        writer.select()
     }
 }
 
@@ -132,8 +133,7 @@ impl Writer<'_> {
     /// A group that is one variable groups by each of its values.
     fn keys<'k>(&'k self, key: &'k String) -> &'k [String] {
         let variable = Reference::whole(key).and_then(|reference| self.variables.get(reference.name));
-        let keys = variable.map_or(std::slice::from_ref(key), |variable| variable.value.values());
-        &keys[..keys.len().min(MAX_PARTS)]
+        variable.map_or(std::slice::from_ref(key), |variable| variable.value.values())
     }
 
     fn field(&self, key: &str) -> Result<Field> {

@@ -10,6 +10,8 @@ use super::window::Window;
 use crate::error::{Error, Result};
 use crate::sql::quote;
 
+const MAX_NAME_BYTES: usize = 4096;
+
 pub(super) fn interpolate(sql: &str, query: &Query, window: Window) -> Result<String> {
     let template = Template::with_variables(sql, |name| query.variables.contains_key(name))?;
     let mut writer = Writer { template: &template, query, window, sql: String::with_capacity(sql.len()) };
@@ -19,9 +21,13 @@ pub(super) fn interpolate(sql: &str, query: &Query, window: Window) -> Result<St
 
 /// Replaces the variables in a name. A variable with several values is an error.
 pub(super) fn in_name(name: &str, variables: &Variables) -> Result<String> {
-    replace_references(name, |reference| {
+    let name = replace_references(name, |reference| {
         variables.get(reference.name).map(|variable| single(reference, variable).map(str::to_owned)).transpose()
-    })
+    })?;
+    if name.len() > MAX_NAME_BYTES {
+        return Err(Error::limit(format!("The name {name:.40}... is over the limit of {MAX_NAME_BYTES} bytes.")));
+    }
+    Ok(name)
 }
 
 struct Writer<'a> {
@@ -180,7 +186,10 @@ fn asks_for_quotes(reference: Reference) -> bool {
 }
 
 fn is_blank(selection: &Selection) -> bool {
-    selection.values().iter().all(|value| matches!(value.as_str(), "" | "$__all"))
+    match selection.values() {
+        [value] => matches!(value.as_str(), "" | "$__all"),
+        values => values.is_empty(),
+    }
 }
 
 fn list(values: &[String]) -> String {

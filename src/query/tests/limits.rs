@@ -23,6 +23,13 @@ fn size_and_nesting_are_limited_at_every_stage() {
 }
 
 #[test]
+fn a_builder_is_limited_after_its_variables_are_counted() {
+    let query = |value| json!({ "builder": { "table": "ev", "groups": [{ "key": "$by" }] }, "variables": { "by": { "value": value } } });
+    assert_refused(query(json!(vec!["site"; 201])), "at most 200");
+    assert_refused(query(json!("x".repeat(5000))), "4096 bytes");
+}
+
+#[test]
 fn no_input_panics() {
     let mut words: Vec<_> =
         "( ( ( ) ) ) , , , ' ' \" ` \\ [[ ]] [ { } $ $$ ${ $s ${s} $m ${__from:date: :raw $__ é ‘ ’ -- /* */ ; . 1d \
