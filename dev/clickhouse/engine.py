@@ -140,7 +140,13 @@ class Engine:
                     if error.code != SYNTAX_ERROR:
                         raise
                     return self.send(session, request, statement.text, identified=False)
-            return self.send(session, request, statement.text)
+            try:
+                return self.send(session, request, statement.text)
+            except ServerError as error:
+                # 24.8 does drop a table with SYNC, but has no task that deletes its files, and says so.
+                if self.concurrent or "Did not finish dropping the table" not in error.text:
+                    raise
+                return Outcome(b"", {})
 
     def send(self, session: Session, request: Request, sql: bytes, identified: bool = True) -> Outcome:
         if not self.concurrent:

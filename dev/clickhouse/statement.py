@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from errors import SYNTAX_ERROR, ServerError
 
+# Each alternative begins with a literal, which lets the search skip other text quickly.
 QUOTED_OR_COMMENT = re.compile(
-    rb"""'(?:[^'\\]+|\\.)*+'|"(?:[^"\\]+|\\.)*+"|`(?:[^`\\]+|\\.)*+`|(?<!\w)\$(\w*)\$.*?\$\1\$"""
-    rb"|(?P<comment>(?:--|#[ !])[^\n]*|/\*.*?\*/)",
+    rb"""'(?:[^'\\]+|\\.)*+'|"(?:[^"\\]+|\\.)*+"|`(?:[^`\\]+|\\.)*+`|\$(?<!\w\$)(\w*)\$.*?\$\1\$"""
+    rb"|--[^\n]*|#[ !][^\n]*|/\*.*?\*/",
     re.DOTALL,
 )
 FLAGS = re.IGNORECASE | re.DOTALL
@@ -21,7 +22,7 @@ LONGEST_INSERT_HEAD = 16384
 
 def mask(sql: bytes) -> bytes:
     """Blanks comments and quoted text, keeping every position."""
-    return QUOTED_OR_COMMENT.sub(lambda found: (b" " if found["comment"] else b"?") * len(found[0]), sql)
+    return QUOTED_OR_COMMENT.sub(lambda found: (b" " if found[0][0] in b"-#/" else b"?") * len(found[0]), sql)
 
 
 def quote(text: str) -> str:
@@ -51,11 +52,12 @@ class Statement:
             raise ServerError.of(SYNTAX_ERROR, "SYNTAX_ERROR", "Empty query")
         if b";" in masked:
             raise ServerError.of(SYNTAX_ERROR, "SYNTAX_ERROR", "Syntax error (Multi-statements are not allowed)")
-        if re.search(rb"\b(INTO\s+OUTFILE|FROM\s+INFILE)\s+\?", masked, FLAGS):
+        upper = masked.upper()
+        if b"FILE" in upper and re.search(rb"\b(INTO\s+OUTFILE|FROM\s+INFILE)\s*\?", upper):
             raise ServerError.of(358, "INTO_OUTFILE_NOT_ALLOWED", "INTO OUTFILE and FROM INFILE are not allowed")
         if re.match(rb"\s*(SET|USE|CREATE\s+TEMPORARY)\s", masked, FLAGS):
             raise ServerError.of(113, "THERE_IS_NO_SESSION", "There is no session")
-        if clause := FORMAT_CLAUSE.search(masked):
+        if clause := FORMAT_CLAUSE.search(masked, masked.rfind(b")") + 1):
             return cls(sql[: len(masked)], masked, clause.start(), clause[1].decode())
         return cls(sql[: len(masked)], masked, len(masked))
 
