@@ -139,8 +139,8 @@ export class DataSource extends DataSourceWithBackend<Query, Settings> {
   }
 }
 
-function toFilter({ key, operator, value, values }: Filter): Filter {
-  return { key, operator, value, values };
+function toFilter({ key, operator, value, values, condition }: Filter): Filter {
+  return { key, operator, value, values, condition };
 }
 
 function inTimezone(query: Query, zone: string | undefined): Query {

@@ -46,6 +46,8 @@ export interface Filter {
   operator: string;
   value?: string;
   values?: string[];
+  /** Older dashboards may join ad hoc filters with OR. */
+  condition?: string;
 }
 
 /** Provisioning files may hold numbers and booleans as text. */
@@ -73,6 +75,8 @@ export interface Settings extends DataSourceJsonData {
   customSettings?: Array<{ setting: string; value: string }>;
   forwardGrafanaHeaders?: Flag;
   oauthPassThru?: Flag;
+  oauthPassThruAllowFallback?: Flag;
+  rowLimit?: Amount;
   accelerationMode?: 'on' | 'shadow' | 'off';
   proofBudgetPercent?: Amount;
   cacheMegabytes?: Amount;

@@ -35,6 +35,7 @@ await build({
   bundle: true,
   minify: true,
   format: 'esm',
+  splitting: true,
   target: 'es2022',
   loader: { '.ttf': 'file', '.woff': 'file', '.woff2': 'file', '.svg': 'file' },
   define: { 'process.env.NODE_ENV': '"production"', 'process.env': '{}', global: 'globalThis' },

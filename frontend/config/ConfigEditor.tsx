@@ -32,7 +32,7 @@ export function ConfigEditor(form: Form) {
           </Stack>
         </Section>
         <Acceleration form={form} />
-        <CollapsableSection label="Timeouts, headers and ClickHouse settings" isOpen={hasAdvanced}>
+        <CollapsableSection label="Limits, identity, headers and ClickHouse settings" isOpen={hasAdvanced}>
           <Advanced form={form} />
         </CollapsableSection>
       </Stack>
@@ -105,6 +105,7 @@ function Advanced({ form }: { form: Form }) {
         <NumberSetting form={form} name="dialTimeout" label="Connect timeout (s)" placeholder="10" />
         <NumberSetting form={form} name="queryTimeout" label="Query timeout (s)" placeholder="60" />
         <NumberSetting form={form} name="maxOpenConns" label="Most connections" placeholder="50" />
+        <NumberSetting form={form} name="rowLimit" label="Most rows in a result" placeholder="1000000" />
       </Stack>
       <SwitchSetting
         form={form}
@@ -112,6 +113,14 @@ function Advanced({ form }: { form: Form }) {
         label="Forward OAuth identity"
         description="Queries run with the viewer's token. Each identity has its own cache."
       />
+      {isOn(form.options.jsonData.oauthPassThru) && (
+        <SwitchSetting
+          form={form}
+          name="oauthPassThruAllowFallback"
+          label="Fall back to the credentials above"
+          description="For requests that have no token, such as alert rules."
+        />
+      )}
       <SwitchSetting
         form={form}
         name="forwardGrafanaHeaders"

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { answerTo, choose, eventually, grafana, openPanel, sql, typeSql, useEvents, usePages } from './support.js';
+import { answerTo, choose, eventually, grafana, editPanel, sql, typeSql, useEvents, usePages } from './support.js';
 
 const { database, datasource } = useEvents('editor');
 const test = usePages();
@@ -24,7 +24,7 @@ test("the official plugin's builder query opens as SQL, and keeps every field", 
     rawSql: `SELECT count(*) FROM "${database}"."events"`,
     meta: { builderOptions: { limit: 1000 } },
   };
-  const { columns } = await openPanel(page, datasource, saved);
+  const { columns } = await editPanel(page, datasource, saved);
   assert.deepEqual(columns, await sql(saved.rawSql));
   assert.ok(await radio(page, 'SQL').isChecked());
 
@@ -40,23 +40,21 @@ test("the official plugin's builder query opens as SQL, and keeps every field", 
 });
 
 test("changing a panel's data source to this one keeps its SQL", async (page) => {
-  await openPanel(page, datasource, { rawSql: 'SELECT 1' });
+  await editPanel(page, datasource, { rawSql: 'SELECT 1' });
+  const queries = [
+    { refId: 'A', rawSql: 'SELECT 2', format: 1, expand: true },
+    { refId: 'B', expr: 'up' },
+  ];
   const imported = await page.evaluate(
-    async (queries) => {
-      const runner = window.__grafanaSceneContext.panel('panel-1').state.$data.state.$data;
-      return runner._dataSource.importQueries(queries);
-    },
-    [
-      { refId: 'A', rawSql: 'SELECT 2', format: 1, expand: true },
-      { refId: 'B', expr: 'up' },
-    ],
+    async ([uid, queries]) => (await window.getDataSourceSrv().get(uid)).importQueries(queries),
+    [datasource.uid, queries],
   );
   assert.deepEqual(imported[0], { refId: 'A', rawSql: 'SELECT 2', format: 1, expand: true, datasource });
   assert.deepEqual([imported[1].refId, imported[1].editorType, imported[1].expr], ['B', 'builder', undefined]);
 });
 
 test('the SQL editor completes tables, columns and macros', async (page) => {
-  await openPanel(page, datasource, { rawSql: 'SELECT 1' });
+  await editPanel(page, datasource, { rawSql: 'SELECT 1' });
   const complete = async (typed, suggestion) => {
     await page.keyboard.type(typed);
     await page.locator('.suggest-widget.visible .monaco-list-row.focused', { hasText: suggestion }).waitFor();
@@ -75,7 +73,7 @@ test('the SQL editor completes tables, columns and macros', async (page) => {
 });
 
 test('the builder lists the accelerated choices first, under a heading', async (page) => {
-  await openPanel(page, datasource, builder());
+  await editPanel(page, datasource, builder());
   await page.getByRole('combobox', { name: 'Group by columns' }).click();
   await eventually(async () =>
     assert.match(await page.getByRole('listbox').last().innerText(), /^Accelerated[^]*site[^]*From raw rows[^]*path/),
@@ -83,7 +81,7 @@ test('the builder lists the accelerated choices first, under a heading', async (
 });
 
 test('measures, shares and top N give what raw gives', async (page) => {
-  await openPanel(page, datasource, builder({ groups: [{ key: 'site' }] }));
+  await editPanel(page, datasource, builder({ groups: [{ key: 'site' }] }));
   const measure = (number) => page.getByRole('group', { name: `measure ${number}` });
   const add = () => answerTo(page, () => page.getByRole('button', { name: 'Add measure' }).click());
   await add();
@@ -112,7 +110,7 @@ test('measures, shares and top N give what raw gives', async (page) => {
 });
 
 test('a filter that is half filled in stays out of the query', async (page) => {
-  await openPanel(page, datasource, builder());
+  await editPanel(page, datasource, builder());
   await page.getByRole('button', { name: 'Add filter' }).click();
   await choose(page, 'Column', 'site');
   const { query } = await answerTo(page, () => page.getByRole('button', { name: 'Run query' }).click());
@@ -134,7 +132,7 @@ test('the indicator names the interval that would fit, and the options reach the
       targets: [{ refId: 'A', rawSql, acceleration: 'always' }],
     },
   ];
-  await openPanel(page, datasource, {}, { panels });
+  await editPanel(page, datasource, {}, { panels });
   await page.getByText('A rollup would fit an interval of 1h').waitFor();
   assert.equal(
     (await answerTo(page, () => page.getByText('Snap interval', { exact: true }).click())).indicator.accelerated,
@@ -142,6 +140,14 @@ test('the indicator names the interval that would fit, and the options reach the
   );
   assert.equal((await answerTo(page, () => page.getByText('Cache', { exact: true }).click())).query.cache, false);
   assert.equal((await answerTo(page, () => radio(page, 'Off').click())).indicator.accelerated, false);
+});
+
+test('a query that no rollup fits is offered one', async (page) => {
+  const rawSql = 'SELECT path, max(ms) FROM events WHERE $__timeFilter(ts) GROUP BY path';
+  await editPanel(page, datasource, { rawSql });
+  await page.getByRole('button', { name: 'Suggest a rollup' }).click();
+  const ddl = page.getByRole('region', { name: 'Suggested rollups' }).locator('pre').first();
+  assert.match(await ddl.innerText(), /CREATE MATERIALIZED VIEW[^]*path/);
 });
 
 test("the settings page reads the official plugin's settings, and keeps secrets out of the plain ones", async (page) => {
@@ -154,7 +160,7 @@ test("the settings page reads the official plugin's settings, and keeps secrets 
   assert.equal(await page.locator('#host').inputValue(), host);
   await page.getByRole('button', { name: 'Use HTTP on port 8123' }).click();
   await page.getByLabel('Port', { exact: true }).fill(String(port));
-  await page.getByText('Timeouts, headers and ClickHouse settings').click();
+  await page.getByText('Limits, identity, headers').click();
   await page.getByRole('button', { name: 'Add header' }).click();
   await page.getByLabel('Header value').fill('hush');
   await page.getByText('Secret', { exact: true }).click();

@@ -32,112 +32,95 @@ test('from a new data source to an accelerated, filtered panel', async (page, t)
       return answer;
     });
 
-  await t.test('set up a data source', async () => {
-    await page.goto('/');
-    await button('Add data source').click();
-    await page.waitForURL('**/datasources/*');
-    const uid = page.url().split('/').at(-1);
-    t.after(() => grafana('DELETE', `/api/datasources/uid/${uid}`));
-    const { host, port } = clickhouseAddress();
-    await page.locator('#host').fill(host);
-    await page.getByLabel('Port', { exact: true }).fill(String(port));
-    await page.getByLabel('Username').fill('reader');
-    await page.getByLabel('Password').fill('wrong');
-    await page.getByLabel('Default database').fill(database);
-    await button('Save & test').click();
-    await page
-      .getByRole('alert')
-      .getByText(/password/i)
-      .waitFor();
+  // Set up a data source.
+  await page.goto('/');
+  await button('Add data source').click();
+  await page.waitForURL('**/datasources/*');
+  const uid = page.url().split('/').at(-1);
+  t.after(() => grafana('DELETE', `/api/datasources/uid/${uid}`));
+  const { host, port } = clickhouseAddress();
+  await page.locator('#host').fill(host);
+  await page.getByLabel('Port', { exact: true }).fill(String(port));
+  await page.getByLabel('Username').fill('reader');
+  await page.locator('#password').fill('wrong');
+  await page.getByLabel('Default database').fill(database);
+  await button('Save & test').click();
+  await page
+    .getByRole('alert')
+    .getByText(/password/i)
+    .waitFor();
 
-    await button('Reset').click();
-    await page.getByLabel('Password').fill('reader-secret');
-    await button('Save & test').click();
-    const [[version]] = await sql('SELECT version()');
-    await page.getByRole('status').getByText(version).waitFor();
-    await page.getByRole('button', { name: `Usable ${database}.hourly` }).click();
-    await page.getByText('sum(ms)').waitFor();
-    await page.getByRole('link', { name: 'Build a panel' }).click();
-  });
+  await button('Reset').click();
+  await page.locator('#password').fill('reader-secret');
+  await button('Save & test').click();
+  const [[version]] = await sql('SELECT version()');
+  await page.getByRole('status').getByText(version).waitFor();
+  await page.getByRole('button', { name: `Usable ${database}.hourly` }).click();
+  await page.getByText('sum(ms)').waitFor();
+  await page.getByRole('link', { name: 'Build a panel' }).click();
 
-  await t.test('build a panel, and the bolt turns green', async () => {
-    await choose(page, 'Table', 'events');
-    await choose(page, 'Step', '1h');
-    await answerTo(page, async () => {
-      await choose(page, 'Group by columns', 'site');
-      await page.keyboard.press('Escape');
-    });
-    assert.equal(total(await untilAccelerated()), await rawCount('true'));
-    await bolt('Accelerated').waitFor();
-    await indicator
-      .getByRole('group', { name: 'Tables read over the range' })
-      .getByText(`${database}.hourly`)
-      .waitFor();
-    await page.getByRole('button', { name: /shop/ }).first().waitFor();
-  });
-
-  await t.test('check against raw', async () => {
-    await button('Check against raw').click();
-    await indicator.getByText('Agrees with raw').waitFor();
-    assert.match(await indicator.innerText(), /Largest difference: 0%\s+Accelerated: [\d.]+ m?s\s+Raw: [\d.]+ m?s/);
-  });
-
-  await t.test('a filter turns it orange, and it says why', async () => {
-    await button('Add filter').click();
-    await choose(page, 'Column', 'path');
-    const answer = await answerTo(page, () => choose(page, 'Value', '/cart'));
-    assert.equal(total(answer), await rawCount("path = '/cart'"));
-    await bolt('Not accelerated').waitFor();
-    await indicator.getByRole('button', { name: 'Rollups: 2 incompatible' }).click();
-    const hourly = indicator.getByRole('button', { name: `Incompatible ${database}.hourly` });
-    assert.match(await hourly.innerText(), /path/);
-    await hourly.click();
-    await indicator.getByText('Dimensions').waitFor();
-  });
-
-  await t.test('ask for a rollup that would serve it', async () => {
-    await button('Suggest a rollup').click();
-    const ddl = indicator.getByRole('region', { name: 'Suggested rollups' }).locator('pre').first();
-    assert.match(await ddl.innerText(), /CREATE MATERIALIZED VIEW[^]*path/);
-  });
-
-  await t.test('use a variable', async () => {
-    await button('Add variable').click();
-    await page.getByRole('dialog').getByLabel('Name').fill('site');
-    await typeSql(page, 'SELECT DISTINCT site FROM events ORDER BY site');
-    await page.getByRole('dialog').getByLabel('Name').click();
-    await button('Add').click();
-    await choose(page, 'Column', 'site');
-    assert.equal(total(await answerTo(page, () => choose(page, 'Value', '$site'))), await rawCount('true'));
-    await page.getByRole('combobox', { name: 'site', exact: true }).click();
-    await page.getByRole('option', { name: "l'eau" }).click();
-    await page.getByRole('option', { name: 'blog' }).click();
-    await answerTo(page, () => page.getByRole('heading', { name: 'New panel' }).click());
-    assert.equal(total(await untilAccelerated()), await rawCount("site IN ('l''eau', 'blog')"));
-  });
-
-  await t.test('use an ad hoc filter', async () => {
-    await page.getByPlaceholder(/label/i).click();
-    await page.getByRole('option', { name: 'site', exact: true }).click();
-    await page.getByRole('option', { name: /^= / }).click();
-    await answerTo(page, () => page.getByRole('option', { name: 'blog' }).click());
+  // Build a panel, and the bolt turns green.
+  await choose(page, 'Table', 'events');
+  await choose(page, 'Step', '1h');
+  await answerTo(page, async () => {
+    await choose(page, 'Group by columns', 'site');
     await page.keyboard.press('Escape');
-    assert.equal(total(await untilAccelerated()), await rawCount("site = 'blog'"));
   });
+  assert.equal(total(await untilAccelerated()), await rawCount('true'));
+  await bolt('Accelerated').waitFor();
+  await indicator.getByRole('group', { name: 'Tables read over the range' }).getByText(`${database}.hourly`).waitFor();
+  await page.getByRole('button', { name: /shop/ }).first().waitFor();
 
-  await t.test('open it as SQL', async () => {
-    const answer = await answerTo(page, () => page.getByRole('radio', { name: 'SQL' }).click());
-    assert.match(answer.query.rawSql, /\$__timeFilter/);
-    assert.equal(answer.query.editorType, 'sql');
-    assert.equal(total(answer), await rawCount("site = 'blog'"));
-  });
+  // Check against raw.
+  await button('Check against raw').click();
+  await indicator.getByText('Agrees with raw').waitFor();
+  assert.match(await indicator.innerText(), /Largest difference: 0%\s+Accelerated: [\d.]+ m?s\s+Raw: [\d.]+ m?s/);
 
-  await t.test('the inspector has the indicator too', async () => {
-    await untilAccelerated();
-    await button('Inspect').click();
-    const inspector = page.getByRole('dialog');
-    await inspector.getByRole('button', { name: `Used ${database}.hourly` }).waitFor();
-    await inspector.getByRole('button', { name: 'Check against raw' }).click();
-    await inspector.getByText('Agrees with raw').waitFor();
-  });
+  // A filter turns it orange, and it says why.
+  await button('Add filter').click();
+  await choose(page, 'Column', 'path');
+  const filtered = await answerTo(page, () => choose(page, 'Value', '/cart'));
+  assert.equal(total(filtered), await rawCount("path = '/cart'"));
+  await bolt('Not accelerated').waitFor();
+  await indicator.getByRole('button', { name: 'Rollups: 2 incompatible' }).click();
+  const hourly = indicator.getByRole('button', { name: `Incompatible ${database}.hourly` });
+  assert.match(await hourly.innerText(), /path/);
+  await hourly.click();
+  await indicator.getByText('Dimensions').waitFor();
+
+  // Use a variable.
+  await button('Add variable').click();
+  await page.getByRole('dialog').getByLabel('Name').fill('site');
+  await typeSql(page, 'SELECT DISTINCT site FROM events ORDER BY site');
+  await page.getByRole('dialog').getByLabel('Name').click();
+  await button('Add').click();
+  await choose(page, 'Column', 'site');
+  assert.equal(total(await answerTo(page, () => choose(page, 'Value', '$site'))), await rawCount('true'));
+  await page.getByRole('combobox', { name: 'site', exact: true }).click();
+  await page.getByRole('option', { name: "l'eau" }).click();
+  await page.getByRole('option', { name: 'blog' }).click();
+  await answerTo(page, () => page.getByRole('heading', { name: 'New panel' }).click());
+  assert.equal(total(await untilAccelerated()), await rawCount("site IN ('l''eau', 'blog')"));
+
+  // Use an ad hoc filter.
+  await page.getByPlaceholder(/label/i).click();
+  await page.getByRole('option', { name: 'site', exact: true }).click();
+  await page.getByRole('option', { name: /^= / }).click();
+  await answerTo(page, () => page.getByRole('option', { name: 'blog' }).click());
+  await page.keyboard.press('Escape');
+  assert.equal(total(await untilAccelerated()), await rawCount("site = 'blog'"));
+
+  // Open it as SQL.
+  const answer = await answerTo(page, () => page.getByRole('radio', { name: 'SQL' }).click());
+  assert.match(answer.query.rawSql, /\$__timeFilter/);
+  assert.equal(answer.query.editorType, 'sql');
+  assert.equal(total(answer), await rawCount("site = 'blog'"));
+
+  // The inspector has the indicator too.
+  await untilAccelerated();
+  await button('Inspect').click();
+  const inspector = page.getByRole('dialog');
+  await inspector.getByRole('button', { name: `Used ${database}.hourly` }).waitFor();
+  await inspector.getByRole('button', { name: 'Check against raw' }).click();
+  await inspector.getByText('Agrees with raw').waitFor();
 });

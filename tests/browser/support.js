@@ -109,8 +109,8 @@ export function usePages(contextOptions = {}) {
     });
 }
 
-/** Opens a dashboard of one table panel, in the panel's editor. */
-export async function openPanel(page, datasource, target, { variables = [], ...dashboard } = {}) {
+/** Opens a dashboard of one table panel, and returns the panel's first answer. */
+export async function openPanel(page, datasource, target, { variables = [], edit = false, ...dashboard } = {}) {
   const saved = {
     uid: 'test',
     title: 'Test',
@@ -120,7 +120,11 @@ export async function openPanel(page, datasource, target, { variables = [], ...d
     ...dashboard,
   };
   await page.route('/api/dashboards/uid/test', (route) => route.fulfill({ json: { dashboard: saved } }));
-  return answerTo(page, () => page.goto('/d/test?editPanel=1'));
+  return answerTo(page, () => page.goto(edit ? '/d/test?editPanel=1' : '/d/test'));
+}
+
+export function editPanel(page, datasource, target, dashboard) {
+  return openPanel(page, datasource, target, { ...dashboard, edit: true });
 }
 
 /** What the panel's query A sent and got back, because of `action`. */

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { eventually, openPanel, SITES, sql, useEvents, usePages } from './support.js';
+import { editPanel, eventually, openPanel, SITES, sql, useEvents, usePages } from './support.js';
 
 const { database, datasource } = useEvents('variables');
 const test = usePages({ timezoneId: 'Asia/Tokyo' });
@@ -92,7 +92,7 @@ test('a query keeps the values that it left a dashboard with, until they are cle
     adhocFilters: [{ key: 'path', operator: '=', value: '/' }],
   };
   assert.deepEqual(
-    (await openPanel(page, datasource, target)).columns,
+    (await editPanel(page, datasource, target)).columns,
     await rawCount("site IN ('blog', 'shop') AND path = '/'"),
   );
   await page.getByText('Fixed values: $s = blog, shop; path = /').waitFor();

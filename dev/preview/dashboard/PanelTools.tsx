@@ -2,7 +2,7 @@ import { CoreApp, type DataQuery, type DataSourceApi } from '@grafana/data';
 import { getDataSourceSrv } from '@grafana/runtime';
 import { sceneGraph, type VizPanel } from '@grafana/scenes';
 import { Box, Drawer, IconButton, Stack, Text, ToolbarButton } from '@grafana/ui';
-import { useMemo } from 'react';
+import { useEffect, useMemo } from 'react';
 import { useAsync } from '../../../frontend/ui/useAsync';
 import { runnerOf } from './fromJson';
 
@@ -22,6 +22,10 @@ export function PanelActions({ panel }: { panel: VizPanel }) {
   const open = (what: 'editing' | 'inspecting') => panel.getRoot().setState({ [what]: panel.state.key });
   return (
     <Stack gap={0.5} alignItems="center">
+      <span className="show-on-hover">
+        <IconButton name="search" size="sm" tooltip="Inspect" onClick={() => open('inspecting')} />
+        <IconButton name="pen" size="sm" tooltip="Edit" onClick={() => open('editing')} />
+      </span>
       {notices.map(({ severity, text, inspect }) => (
         <IconButton
           key={severity}
@@ -31,8 +35,6 @@ export function PanelActions({ panel }: { panel: VizPanel }) {
           onClick={() => inspect && open('inspecting')}
         />
       ))}
-      <IconButton name="search" size="sm" tooltip="Inspect" onClick={() => open('inspecting')} />
-      <IconButton name="pen" size="sm" tooltip="Edit" onClick={() => open('editing')} />
     </Stack>
   );
 }
@@ -45,6 +47,14 @@ export function PanelEditor({ panel }: { panel: VizPanel }) {
   const { pluginId } = panel.useState();
   const source = useDataSource(panel);
   const Editor = source?.components?.QueryEditor;
+  // News of variables travels down through active objects only, and the grid is not on show.
+  useEffect(() => {
+    const stops: Array<() => void> = [];
+    for (let above = panel.parent; above?.parent; above = above.parent) {
+      stops.push(above.activate());
+    }
+    return () => stops.forEach((stop) => stop());
+  }, [panel]);
   const replace = (index: number, query: DataQuery) =>
     runner.setState({ queries: runner.state.queries.with(index, query) });
   return (

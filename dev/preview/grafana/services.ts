@@ -34,6 +34,8 @@ export async function startServices(plugin: Plugin, saved: DataSourceSettings[])
   runtime.setTemplateSrv(templates);
   runtime.setDataSourceSrv(dataSources(plugin, saved));
   runtime.setRunRequest(runRequest);
+  // For the console, and for tests of what only Grafana's own pages call.
+  Object.assign(window, { getDataSourceSrv: runtime.getDataSourceSrv });
 }
 
 export function instantiate(plugin: Plugin, settings: DataSourceSettings): DataSourceApi {

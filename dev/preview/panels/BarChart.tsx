@@ -114,5 +114,5 @@ function axisTicks(max: number): number[] {
   const top = max > 0 ? max : 1;
   const magnitude = 10 ** Math.floor(Math.log10(top / 5));
   const step = magnitude * ([1, 2, 5].find((factor) => 5 * factor * magnitude >= top) ?? 10);
-  return Array.from({ length: Math.ceil(top / step) + 1 }, (_, index) => index * step);
+  return Array.from({ length: Math.ceil(top / step) + 1 }, (_, index) => Number((index * step).toPrecision(3)));
 }

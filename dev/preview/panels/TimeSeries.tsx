@@ -1,5 +1,6 @@
 import {
   type DataFrame,
+  DataFrameView,
   dateTimeFormat,
   FieldType,
   formattedValueToString,
@@ -7,8 +8,9 @@ import {
   type PanelProps,
 } from '@grafana/data';
 import { LegendDisplayMode, type VizLegendOptions } from '@grafana/schema';
-import { EventsCanvas, SeriesTable, TimeSeries, Tooltip, TooltipPlugin2, type UPlotConfigBuilder } from '@grafana/ui';
-import { useLayoutEffect, useRef } from 'react';
+import { SeriesTable, TimeSeries, TooltipPlugin2, type UPlotConfigBuilder } from '@grafana/ui';
+import { useLayoutEffect, useState } from 'react';
+import { createPortal } from 'react-dom';
 import type uPlot from 'uplot';
 import { NoData } from './NoData';
 
@@ -18,7 +20,7 @@ const LEGEND: VizLegendOptions = {
   placement: 'bottom',
   calcs: [],
 };
-const MARKER = { position: 'absolute', left: -6, color: '#00b5d9', fontSize: 12, lineHeight: 1 } as const;
+const MARKER = { position: 'absolute', height: '100%', width: 6, borderLeft: '1px dashed #00b5d9' } as const;
 const HOVER_ALL_SERIES = 1;
 
 export function TimeSeriesPanel(props: PanelProps<{ legend?: VizLegendOptions }>) {
@@ -60,28 +62,14 @@ export function TimeSeriesPanel(props: PanelProps<{ legend?: VizLegendOptions }>
 }
 
 function Annotations({ config, frames }: { config: UPlotConfigBuilder; frames: DataFrame[] }) {
-  const plot = useRef<uPlot>(undefined);
-  useLayoutEffect(() => config.addHook('init', (created) => (plot.current = created)), [config]);
-  const place = (frame: DataFrame, row: number) =>
-    plot.current && { x: plot.current.valToPos(cell(frame, 'time', row), 'x'), y: plot.current.over.clientHeight };
-  const marker = (frame: DataFrame, row: number) => (
-    <Tooltip content={String(cell(frame, 'text', row))}>
-      <span role="note" aria-label={cell(frame, 'text', row)} style={MARKER}>
-        ▲
-      </span>
-    </Tooltip>
-  );
-  return (
-    <EventsCanvas
-      id="annotations"
-      config={config}
-      events={frames}
-      mapEventToXYCoords={place}
-      renderEventMarker={marker}
-    />
-  );
-}
-
-function cell(frame: DataFrame, name: string, row: number) {
-  return frame.fields.find((field) => field.name === name)?.values[row];
+  const [drawn, setDrawn] = useState<{ plot: uPlot }>();
+  useLayoutEffect(() => config.addHook('draw', (plot) => setDrawn({ plot })), [config]);
+  if (!drawn) {
+    return null;
+  }
+  const events = frames.flatMap((frame) => new DataFrameView<{ time: number; text: string }>(frame).toArray());
+  const markers = events.map(({ time, text }, index) => (
+    <span key={index} role="note" title={text} style={{ ...MARKER, left: drawn.plot.valToPos(time, 'x') }} />
+  ));
+  return createPortal(markers, drawn.plot.over);
 }

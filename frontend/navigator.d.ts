@@ -1,0 +1,5 @@
+// What Chromium adds to `navigator`, and the web-vitals snippet reads.
+interface Navigator {
+  readonly connection?: { effectiveType?: string };
+  readonly deviceMemory?: number;
+}
