@@ -142,5 +142,8 @@ fn thin_samples_are_not_ranked_and_the_distribution_is_the_datas() {
     assert_eq!(panel("Slowest routes").column("Route"), json!(["/slow", "/fast"]));
     let mut bars = panel("distribution").frame().rows();
     bars.retain(|bar| bar[1..].iter().any(|share| share.as_f64() > Some(0.0)));
-    assert_eq!(json!(bars), json!([["1000", 0.8, null, null], ["3500", null, 0.1, null], ["more", null, null, 0.1]]));
+    assert_eq!(
+        json!(bars),
+        json!([["1000 ms", 0.8, null, null], ["3500 ms", null, 0.1, null], ["more", null, null, 0.1]])
+    );
 }
