@@ -12,12 +12,14 @@ use tokio::sync::Semaphore;
 use uuid::Uuid;
 
 use super::reply::{Deadline, Reply};
-use super::{Connection, Identity, Server, Statement, describe, failure, rows, server, text};
+use super::{Connection, Identity, Server, Statement, describe, failure, ipc, rows, server, text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sql::quote;
 
 /// UNKNOWN_SETTING, READONLY and SETTING_CONSTRAINT_VIOLATION: what is remembered of the server may be out of date.
 const SETTING_CODES: [u32; 3] = [115, 164, 452];
+/// The default of `http_max_field_value_size`.
+const MAX_FORM_FIELD_BYTES: usize = 128 << 10;
 
 #[derive(Clone)]
 pub struct Client {
@@ -88,6 +90,10 @@ impl Client {
         if self.transport.connection.read_only {
             text::require_read_only(&statement.sql)?;
         }
+        text::limit_nesting(&statement.sql)?;
+        if !statement.externals.is_empty() && statement.sql.len() > MAX_FORM_FIELD_BYTES {
+            return Err(Error::limit("A query that carries its own tables may be at most 128 KiB."));
+        }
         let server = self.server().await?;
         let reply = self.send(statement, format, Some(&server)).await;
         if matches!(reply, Err(Error { kind: ErrorKind::Server(code), .. }) if SETTING_CODES.contains(&code)) {
@@ -114,6 +120,10 @@ impl Client {
         };
         let mut parameters = self.parameters(statement, server);
         parameters.extend(format.map(|format| ("default_format", format.to_owned())));
+        // The server's query cache is for panels. It would make what is read of its state stale, or refuse to read it.
+        if format != Some(ipc::FORMAT) && server.is_some_and(|server| server.may_set("use_query_cache")) {
+            parameters.insert("use_query_cache", "0".to_owned());
+        }
 
         let (mut http, mut may_retry) = (pooled, connection.read_only || server.is_none());
         loop {
@@ -147,6 +157,8 @@ impl Client {
         let borrow = |(name, value): &'a (String, String)| (name.as_str(), value.clone());
         let mut parameters = BTreeMap::from([
             ("cancel_http_readonly_queries_on_client_close", "1".to_owned()),
+            // The HTTP client takes 100 headers, and a long query would send more.
+            ("send_progress_in_http_headers", "0".to_owned()),
             ("log_comment", statement.origin.comment()),
             ("database", connection.database.clone()),
         ]);

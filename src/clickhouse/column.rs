@@ -135,7 +135,7 @@ impl Shape {
     pub(super) fn print(&self, value: &str) -> String {
         match self {
             Self::Printed(function) => format!("CAST({function}({value}), 'Nullable(String)')"),
-            Self::PrintedNumber => format!("toFloat64({value})"),
+            Self::PrintedNumber => format!("toFloat64(toString({value}))"),
             Self::PrintedJson => format!("toJSONString({value})"),
             _ => value.to_owned(),
         }

@@ -83,10 +83,10 @@ impl Connection {
         }
     }
 
-    /// Later ones win: the user and password, then the identity's headers, then the configured ones.
+    /// Later ones win: the user and password, then the configured headers, then the identity's.
     pub(super) fn headers_for(&self, identity: &Identity) -> Result<HeaderMap> {
         let mut headers = HeaderMap::new();
-        for (name, value) in identity.0.iter().chain(&self.headers) {
+        for (name, value) in self.headers.iter().chain(&identity.0) {
             let invalid = || Error::input(format!("The HTTP header `{name}` has a character that no header may hold."));
             let mut value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| invalid())?;
             value.set_sensitive(true);

@@ -1,5 +1,7 @@
 //! The names and types of a query's columns, which Arrow output alone does not tell.
 
+use std::future::ready;
+use std::pin::pin;
 use std::sync::Arc;
 
 use futures::future::{Either, select};
@@ -12,7 +14,11 @@ use super::text::{self, Template};
 use super::{Client, Column, Columns, Statement, Table, is_type_mismatch, rows};
 use crate::error::{Error, ErrorKind, Result};
 
-const SYNTAX_ERROR: u32 = 62;
+/// QUOTA_EXCEEDED, TOO_MANY_SIMULTANEOUS_QUERIES and MEMORY_LIMIT_EXCEEDED.
+const OVERLOAD_CODES: [u32; 3] = [201, 202, 241];
+/// A reply that gets this far ahead of its description is dropped, and asked for again.
+const MAX_UNDESCRIBED_BYTES: usize = 16 << 20;
+const MAX_HEAD_BYTES: usize = 1 << 20;
 /// Of all the descriptions that one identity keeps.
 const MAX_COLUMNS: u64 = 20_000;
 
@@ -88,19 +94,24 @@ impl Client {
             }
         }
         let guess = known.map(|known| known.columns).unwrap_or_default();
-        let original = Statement { externals: Vec::new(), parameters: Vec::new(), ..statement.with_sql(original) };
-        // The description is polled first, so it is ahead in the queue for a connection that the reply will hold.
-        self.server().await?;
-        let description = std::pin::pin!(self.describe_anew(&original, &template, schema_version));
+        let original = statement.with_sql(original).without_externals();
+        let mut description = pin!(self.describe_anew(&original, &template, schema_version));
         let reply = Box::pin(self.open_table(&statement, &guess));
-        let (columns, reply) = match select(description, reply).await {
-            Either::Left((columns, reply)) => (columns?, Either::Left(reply)),
-            Either::Right((reply, description)) => (description.await?, Either::Right(std::future::ready(reply))),
+        let (columns, reply) = match select(description.as_mut(), reply).await {
+            Either::Left((columns, reply)) => (columns?, Some(Either::Left(reply))),
+            Either::Right((Err(error), _)) => (description.await?, Some(Either::Right(ready(Err(error))))),
+            // The description may be queued behind this very reply, here or in a proxy, so the reply must not stall.
+            Either::Right((Ok(mut reply), _)) => tokio::select! {
+                columns = &mut description => (columns?, Some(Either::Right(ready(Ok(reply))))),
+                complete = reply.read_ahead(MAX_UNDESCRIBED_BYTES) => {
+                    let reply = complete.then(|| Either::Right(ready(Ok(reply))));
+                    (description.await?, reply)
+                }
+            },
         };
-        if projection(&columns) == projection(&guess) {
+        if let Some(reply) = reply.filter(|_| projection(&columns) == projection(&guess)) {
             return read(reply.await?, columns, row_limit).await;
         }
-        drop(reply);
         self.table(statement, &columns, row_limit).await
     }
 
@@ -125,19 +136,29 @@ impl Client {
         struct Described {
             name: String,
             r#type: String,
+            #[serde(default)]
+            is_subcolumn: u8,
         }
         let sql = text::bare(&statement.sql);
         let ask = |sql: String| statement.with_sql(sql).purpose("describe");
         if text::is_select(&sql) {
-            let describe = ask(format!("DESCRIBE (\n{sql}\n)")).setting("describe_include_subcolumns", 0);
-            match self.rows::<Described>(describe).await {
-                // The statement itself says what is wrong with it at the position where the user typed it.
-                Err(Error { kind: ErrorKind::Server(SYNTAX_ERROR), .. }) => {}
-                rows => return Ok(rows?.into_iter().map(|row| Column::new(row.name, &row.r#type)).collect()),
+            match self.rows::<Described>(ask(text::nest("DESCRIBE (", &sql, ")"))).await {
+                // The statement itself may still run, or else says what is wrong in the terms that the user typed.
+                Err(Error { kind: ErrorKind::Server(code), .. }) if !OVERLOAD_CODES.contains(&code) => {}
+                rows => {
+                    let whole = rows?.into_iter().filter(|row| row.is_subcolumn == 0);
+                    return Ok(whole.map(|row| Column::new(row.name, &row.r#type)).collect());
+                }
             }
         }
         // SHOW and its like cannot be described, but the head of their own result does as well.
-        let body = self.bytes(ask(sql), rows::FORMAT).await?;
-        Ok(rows::head(&body)?.into_iter().map(|(name, type_name)| Column::new(name, &type_name)).collect())
+        let mut reply = self.open(&ask(sql), Some(rows::FORMAT)).await?;
+        let mut start = Vec::new();
+        while start.len() < MAX_HEAD_BYTES
+            && let Some(chunk) = reply.chunk().await?
+        {
+            start.extend_from_slice(&chunk);
+        }
+        Ok(rows::head(&start)?.into_iter().map(|(name, type_name)| Column::new(name, &type_name)).collect())
     }
 }

@@ -101,6 +101,7 @@ fn exception_at(text: &str) -> Option<Error> {
     let code =
         code.parse().ok().filter(|_| rest.split(": ").next().is_some_and(|class| class.contains("Exception")))?;
     let message = text.rsplit_once(" (version ").map_or(text, |(message, _)| message).trim_end();
+    let message = abridged(message);
     Some(match code {
         TIMEOUT_EXCEEDED => Error::new(ErrorKind::Timeout, message),
         code if LOGIN_CODES.contains(&code) => Error::new(
@@ -109,6 +110,14 @@ fn exception_at(text: &str) -> Option<Error> {
         ),
         code => Error::new(ErrorKind::Server(code), message),
     })
+}
+
+/// An exception can quote the whole query. Its end names the error.
+fn abridged(message: &str) -> String {
+    match (message.char_indices().nth(4000), message.char_indices().nth_back(200)) {
+        (Some((head, _)), Some((tail, _))) if head < tail => format!("{} ... {}", &message[..head], &message[tail..]),
+        _ => message.to_owned(),
+    }
 }
 
 pub(super) fn timed_out(timeout: Duration) -> Error {

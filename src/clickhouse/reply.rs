@@ -1,5 +1,6 @@
 //! The body of a reply, which ends well only if all of it came and no exception followed.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
@@ -35,11 +36,12 @@ pub(super) struct Reply {
     response: reqwest::Response,
     deadline: Deadline,
     /// The last chunks, which hold at least `TAIL_BYTES` if that many came.
-    tail: std::collections::VecDeque<Bytes>,
+    tail: VecDeque<Bytes>,
     tail_bytes: usize,
     ended: bool,
+    ahead: VecDeque<Result<Option<Bytes>>>,
     running: Running,
-    _connection: Option<OwnedSemaphorePermit>,
+    connection: Option<OwnedSemaphorePermit>,
 }
 
 impl Reply {
@@ -55,8 +57,9 @@ impl Reply {
             tail: Default::default(),
             tail_bytes: 0,
             ended: false,
+            ahead: VecDeque::new(),
             running,
-            _connection: connection,
+            connection,
         }
     }
 
@@ -66,12 +69,31 @@ impl Reply {
 
     /// `None` comes only at the end of a complete reply. Chunks before an error must not be used.
     pub(super) async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        match self.ahead.pop_front() {
+            Some(chunk) => chunk,
+            None => self.receive().await,
+        }
+    }
+
+    /// Keeps chunks for `chunk`, and says whether the reply ended within `limit` bytes. It may be cancelled.
+    pub(super) async fn read_ahead(&mut self, mut limit: usize) -> bool {
+        while limit > 0 {
+            let chunk = self.receive().await;
+            let length = chunk.as_ref().ok().and_then(|chunk| chunk.as_ref().map(Bytes::len));
+            self.ahead.push_back(chunk);
+            let Some(length) = length else { return true };
+            limit = limit.saturating_sub(length);
+        }
+        false
+    }
+
+    async fn receive(&mut self) -> Result<Option<Bytes>> {
         let next = self.deadline.bound(self.response.chunk()).await?;
         if let Ok(Some(chunk)) = next {
             self.remember(chunk.clone());
             return Ok(Some(chunk));
         }
-        self.ended = true;
+        (self.ended, self.connection) = (true, None);
         let exception = failure::trailing(&self.take_tail(), self.header("x-clickhouse-exception-tag"));
         self.running.finished_if(exception.is_some() || next.is_ok());
         match exception {
@@ -94,7 +116,7 @@ impl Reply {
     /// Data that cannot be decoded is usually the start of an exception, which then explains it better.
     pub(super) async fn explain(mut self, fault: Error) -> Error {
         let mut read = 0;
-        while !self.ended && read < 4 * TAIL_BYTES {
+        while !(self.ended && self.ahead.is_empty()) && read < 4 * TAIL_BYTES {
             match self.chunk().await {
                 Ok(Some(chunk)) => read += chunk.len(),
                 Ok(None) => break,

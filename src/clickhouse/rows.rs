@@ -23,6 +23,8 @@ pub(super) fn head(body: &[u8]) -> Result<Vec<(String, String)>> {
 pub(super) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<Vec<T>> {
     let columns: Vec<_> = head(body)?.into_iter().map(|(name, text)| (name, Quoted::of(&Type::parse(&text)))).collect();
     let text = String::from_utf8_lossy(body);
+    // Totals and extremes follow an empty line.
+    let text = text.split_once("\n\n").map_or(&*text, |(rows, _)| rows);
     let row = |values: serde_json::Result<Vec<Value>>| {
         let fields = columns.iter().zip(values.map_err(unreadable)?).map(|((name, quoted), mut value)| {
             quoted.unquote(&mut value);
@@ -31,7 +33,7 @@ pub(super) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<Vec<T>> {
         T::deserialize(fields.collect::<Map<_, _>>())
             .map_err(|error| Error::internal(format!("A row from ClickHouse is not as expected: {error}.")))
     };
-    Deserializer::from_str(&text).into_iter().skip(2).map(row).collect()
+    Deserializer::from_str(text).into_iter().skip(2).map(row).collect()
 }
 
 /// Where in a value 64-bit integers are.

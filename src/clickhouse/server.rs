@@ -99,13 +99,7 @@ impl Client {
         if let Some((error, _)) = failure.as_ref().filter(|(_, at)| *at > began) {
             return Err(error.clone());
         }
-        let server = match self.probe(format!("SELECT {BASICS}, {SETTINGS}")).await {
-            // A tight limit on rows or bytes can forbid even a read of the settings.
-            Err(Error { kind: ErrorKind::Server(code), .. }) if !LOGIN_CODES.contains(&code) => {
-                self.probe(format!("SELECT {BASICS}")).await
-            }
-            other => other,
-        };
+        let server = self.probe().await;
         match &server {
             Ok(server) => *memory.known.lock() = Some((server.clone(), Instant::now())),
             Err(error) => *failure = Some((error.clone(), Instant::now())),
@@ -113,8 +107,24 @@ impl Client {
         server
     }
 
-    async fn probe(&self, sql: String) -> Result<Arc<Server>> {
-        let reply = self.send(&Statement::new(sql).purpose("server"), Some(rows::FORMAT), None).await?;
-        rows::decode(&reply.bytes().await?)?.pop().ok_or_else(|| unreadable("it does not name the server's version"))
+    /// The user's limits are not known yet, so each attempt asks for less than the one before.
+    async fn probe(&self) -> Result<Arc<Server>> {
+        let full = Statement::new(format!("SELECT {BASICS}, {SETTINGS}")).purpose("server");
+        let mut attempts =
+            [full.clone().require("use_query_cache", 0), full.clone(), full.with_sql(format!("SELECT {BASICS}"))]
+                .into_iter()
+                .peekable();
+        loop {
+            let attempt = attempts.next().expect("the last attempt returns");
+            match async { self.send(&attempt, Some(rows::FORMAT), None).await?.bytes().await }.await {
+                Err(Error { kind: ErrorKind::Server(code), .. })
+                    if !LOGIN_CODES.contains(&code) && attempts.peek().is_some() => {}
+                body => {
+                    return rows::decode(&body?)?
+                        .pop()
+                        .ok_or_else(|| unreadable("it does not name the server's version"));
+                }
+            }
+        }
     }
 }

@@ -87,10 +87,18 @@ impl Statement {
         self
     }
 
-    /// A table that exists for this statement alone. `structure` is like `a UInt8, b String`.
+    /// A table that exists for this statement alone. `structure` is like `a UInt8, b String`. The SQL then
+    /// travels as a form field, so it may be at most 128 KiB.
     pub fn external(mut self, name: &str, structure: &str, format: &str, rows: impl Into<Bytes>) -> Self {
         self.externals.push((name.to_owned(), rows.into()));
         self.require(&format!("{name}_structure"), structure).require(&format!("{name}_format"), format)
+    }
+
+    pub(super) fn without_externals(mut self) -> Self {
+        for (table, _) in std::mem::take(&mut self.externals) {
+            self.parameters.retain(|(name, _)| !matches!(name.strip_prefix(&table), Some("_structure" | "_format")));
+        }
+        self
     }
 
     pub(super) fn with_sql(&self, sql: impl Into<String>) -> Self {

@@ -18,6 +18,7 @@ use crate::error::{Error, Result};
 pub const MAX_RESULT_BYTES: usize = 256 << 20;
 const MAX_BYTES_BEING_READ: usize = 512 << 20;
 const SMALL_RESULT_BYTES: usize = 8 << 20;
+const ROW: &str = "rollhouse_row";
 
 pub(super) fn too_large() -> Error {
     let megabytes = MAX_RESULT_BYTES >> 20;
@@ -78,7 +79,8 @@ fn size(array: &ArrayRef) -> usize {
 }
 
 impl Client {
-    /// Runs `statement` and reads its columns, by position, as `columns`. See [`is_type_mismatch`](super::is_type_mismatch).
+    /// Runs `statement` and reads its columns, by position, as `columns`.
+    /// See [`is_type_mismatch`](super::is_type_mismatch).
     pub async fn table(&self, statement: Statement, columns: &Arc<Columns>, row_limit: usize) -> Result<Table> {
         read(self.open_table(&statement, columns).await?, columns.clone(), row_limit).await
     }
@@ -88,7 +90,7 @@ impl Client {
         let sql = match projection(columns) {
             // A tuple lets the columns be named by position, whatever the query calls them.
             Some(list) if text::is_select(&sql) => {
-                format!("SELECT {list} FROM (SELECT tuple(*) AS t FROM (\n{sql}\n))")
+                text::nest(&format!("SELECT {list} FROM (SELECT tuple(*) AS {ROW} FROM ("), &sql, "))")
             }
             _ => sql,
         };
@@ -100,7 +102,7 @@ impl Client {
 /// The outer SELECT list that has the server print the columns that it cannot send as Arrow, if there are any.
 pub(super) fn projection(columns: &Columns) -> Option<String> {
     let element = |(position, column): (usize, &Column)| {
-        format!("{} AS c{position}", column.shape.print(&format!("tupleElement(t, {})", position + 1)))
+        format!("{} AS c{position}", column.shape.print(&format!("tupleElement({ROW}, {})", position + 1)))
     };
     columns.iter().any(|column| column.shape.is_printed()).then(|| columns.iter().enumerate().map(element).join(", "))
 }

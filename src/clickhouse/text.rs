@@ -6,6 +6,8 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::lexer::{Kind, Lexeme, lex};
 use crate::error::{Error, Result};
 
+/// Above what ClickHouse's default `max_parser_depth` lets through.
+const MAX_NESTING: i32 = 1000;
 const SELECTS: [&str; 3] = ["SELECT", "WITH", "FROM"];
 const OTHER_READS: [&str; 5] = ["SHOW", "DESCRIBE", "DESC", "EXPLAIN", "EXISTS"];
 
@@ -15,6 +17,18 @@ fn verb(sql: &str) -> Option<Lexeme<'_>> {
 
 pub(super) fn is_select(sql: &str) -> bool {
     verb(sql).is_some_and(|verb| SELECTS.iter().any(|word| verb.is(word)))
+}
+
+/// 24.8 can spend minutes on brackets that it then refuses.
+pub(super) fn limit_nesting(sql: &str) -> Result<()> {
+    let mut depths = lex(sql).scan(0, |depth, this| {
+        *depth += i32::from(this.is("(") || this.is("[")) - i32::from(this.is(")") || this.is("]"));
+        Some(*depth)
+    });
+    match depths.any(|depth| depth > MAX_NESTING) {
+        true => Err(Error::limit(format!("The query nests brackets more than {MAX_NESTING} deep."))),
+        false => Ok(()),
+    }
 }
 
 /// The server's `readonly` setting is not enough: it lets BACKUP, KILL and INSERT INTO FUNCTION through, and on 24.8
@@ -72,6 +86,21 @@ pub(super) fn bare(sql: &str) -> String {
         }
     }
     sql.to_owned()
+}
+
+/// Puts a bare SELECT between `before` and `after`. Its SETTINGS move to the end, since some apply only at the top.
+pub(super) fn nest(before: &str, sql: &str, after: &str) -> String {
+    let (mut depth, mut settings) = (0, None);
+    for (this, name, equals) in lex(sql).tuple_windows() {
+        depth += i32::from(this.is("(")) - i32::from(this.is(")"));
+        if depth == 0 && this.is("SETTINGS") && name.kind != Kind::Symbol && equals.is("=") {
+            settings = Some(this.span().start);
+        } else if depth == 0 && ["UNION", "EXCEPT", "INTERSECT"].iter().any(|word| this.is(word)) {
+            settings = None;
+        }
+    }
+    let (select, settings) = sql.split_at(settings.unwrap_or(sql.len()));
+    format!("{before}\n{select}\n{after} {settings}")
 }
 
 /// `format` can also be a column or table: `ORDER BY format DESC`, `SELECT format f`, `FROM format FINAL`.

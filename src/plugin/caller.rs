@@ -58,7 +58,8 @@ impl Caller {
     /// Only headers that Grafana vouches for: a resource call brings along whatever the browser sent.
     pub(super) fn identity(&self, forwarding: &Forwarding) -> Result<Identity> {
         let mut names = Vec::new();
-        if forwarding.oauth && self.headers.contains_key("authorization") {
+        let is_bearer = |value: &String| value.get(..7).is_some_and(|scheme| scheme.eq_ignore_ascii_case("bearer "));
+        if forwarding.oauth && self.headers.get("authorization").is_some_and(is_bearer) {
             names.extend(["authorization", "x-id-token"]);
         } else if forwarding.oauth && !forwarding.account_as_fallback && !self.checks_health {
             return Err(Error::input(

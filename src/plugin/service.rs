@@ -124,3 +124,15 @@ impl Diagnostics for Plugin {
         Ok(Response::new(CollectMetricsResponse { metrics: Some(payload) }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::ErrorKind;
+
+    #[tokio::test]
+    async fn a_panic_becomes_an_error() {
+        let outcome = contained::<()>(async { panic!("on purpose") }).await;
+        assert_eq!(outcome.unwrap_err().kind, ErrorKind::Internal);
+    }
+}

@@ -108,6 +108,7 @@ impl Authority {
     fn proxy(&self, name: &str, wants_client_certificate: bool) -> Proxy {
         let mut roots = rustls::RootCertStore::empty();
         roots.add(self.0.der().clone()).unwrap();
+        #[allow(deprecated, reason = "a test's server needs no post-quantum key exchange")]
         let ring = Arc::new(rustls::crypto::ring::default_provider());
         let clients = match wants_client_certificate {
             true => WebPkiClientVerifier::builder_with_provider(Arc::new(roots), ring.clone()).build().unwrap(),

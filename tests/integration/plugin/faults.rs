@@ -176,3 +176,20 @@ fn a_running_query_finishes_under_the_settings_that_it_began_with() {
         assert_eq!(first.join().unwrap().rows(), json!([[3, "first"]]));
     });
 }
+
+#[test]
+fn a_reply_does_not_block_a_description_that_waits_for_its_connection() {
+    let db = Database::new();
+    // The second attempt at a description joins the queue behind the query.
+    let refusal = b"Code: 48. DB::Exception: Not here. (NOT_IMPLEMENTED)\n";
+    let proxy = Proxy::new(|request| {
+        if request.sql().starts_with("DESCRIBE") { Action::Write(http(501, refusal)) } else { Action::Relay }
+    });
+    let source = db.source(proxy.settings(json!({"maxOpenConns": 1, "rowLimit": 2})));
+    for (bytes, runs) in [(1, 1), (900_000, 2)] {
+        let sql = format!("SELECT number, repeat('a', {bytes}) FROM numbers(20)");
+        let query = source.query(&format!("{sql} SETTINGS output_format_arrow_compression_method = 'none'"));
+        assert_eq!(query.run().column("number"), json!([0, 1]));
+        assert_eq!(proxy.seen(|request| request.runs(&sql)).len(), runs);
+    }
+}

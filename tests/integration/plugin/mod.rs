@@ -1,6 +1,7 @@
 //! The backend's own layers: the connection, the plugin protocol, types and frames.
 
 mod alerts;
+mod client;
 mod connection;
 mod faults;
 mod formats;

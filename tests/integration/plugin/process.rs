@@ -182,7 +182,8 @@ fn wide_rows_stop_at_the_byte_limit() {
 fn huge_or_deep_sql_is_refused_and_the_process_lives() {
     let process = Process::start();
     assert_says(&process.query(&direct(), &format!("SELECT 1{}", " + 1".repeat(1 << 20))).error, "1 MiB");
-    assert_ne!(process.query(&direct(), &format!("SELECT {}1{}", "f(".repeat(50_000), ")".repeat(50_000))).error, "");
+    let deep = format!("SELECT {}1{}", "f(".repeat(50_000), ")".repeat(50_000));
+    assert_says(&process.query(&direct(), &deep).error, "1000 deep");
     assert_eq!(process.query(&direct(), "SELECT 1").error, "");
     assert!(process.peak_megabytes().unwrap() < 200, "{:?}", process.peak_megabytes());
 }

@@ -91,3 +91,28 @@ fn a_query_that_the_server_must_print_runs_once_when_it_is_known() {
     run(1_700_000_060_000);
     assert_eq!(proxy.seen(|request| request.runs("1700000060")).len(), 1);
 }
+
+#[test]
+fn a_querys_own_settings_apply_once_and_at_the_top() {
+    let db = Database::new();
+    let run = |sql: &str| db.query(sql).run().rows();
+    assert_eq!(run("SELECT number AS t, [] FROM numbers(4) SETTINGS offset = 1, limit = 2"), json!([[1, []], [2, []]]));
+    assert_eq!(run("SELECT 1, [] SETTINGS max_threads = 1 UNION ALL SELECT 1, []"), json!([[1, []], [1, []]]));
+    let join =
+        "SELECT b FROM (SELECT 1 AS a) l LEFT JOIN (SELECT 2 AS a, 3 AS b) r USING a SETTINGS join_use_nulls = 1";
+    assert_eq!(db.query(join).run().frame().kinds(), ["*uint8"]);
+    if !is_at_least(26, 1) {
+        assert_eq!(run("SELECT 1, [] SETTINGS allow_experimental_analyzer = 0"), json!([[1, []]]));
+    }
+}
+
+#[test]
+fn custom_settings_do_not_disturb_the_plugins_own_reads() {
+    let db = Database::with("CREATE TABLE t (a Tuple(b UInt8)) ORDER BY tuple(); INSERT INTO t VALUES (tuple(1))");
+    for setting in ["use_query_cache", "describe_include_subcolumns", "extremes", "readonly"] {
+        let source = db.source(json!({"customSettings": [{"setting": setting, "value": "1"}]}));
+        assert_eq!(source.health()["details"]["warnings"], json!([]), "{setting}");
+        assert_eq!(source.query("SELECT a FROM t").run().value(), json!({"b": 1}), "{setting}");
+        assert_eq!(source.get("tables").0, 200, "{setting}");
+    }
+}
