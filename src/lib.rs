@@ -17,7 +17,13 @@ pub mod query;
 
 pub mod model;
 
+pub mod catalog;
+
+pub mod coverage;
+
 pub mod plan;
+
+pub mod cache;
 
 pub mod engine;
 

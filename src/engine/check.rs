@@ -9,6 +9,7 @@ use arrow::error::ArrowError;
 use serde::Serialize;
 
 use crate::clickhouse::Table;
+use crate::sql::token::tokenize;
 
 /// Floats are summed in another order.
 const ROUNDING: f64 = 1e-9;
@@ -27,8 +28,8 @@ pub struct Check {
 }
 
 impl Check {
-    /// `approximate` says that the query uses a sketch.
-    pub(super) fn of(accelerated: (&Table, Duration), raw: (&Table, Duration), approximate: bool) -> Self {
+    pub(super) fn of(accelerated: (&Table, Duration), raw: (&Table, Duration), sql: &str) -> Self {
+        let approximate = uses_sketch(sql);
         let (largest_difference, message) = match difference(accelerated.0, raw.0) {
             Ok((difference, _)) if difference <= ROUNDING => (difference, "The answers are the same.".to_owned()),
             Ok((difference, column)) => {
@@ -45,6 +46,13 @@ impl Check {
             message,
         }
     }
+}
+
+fn uses_sketch(sql: &str) -> bool {
+    let is_sketch = |name: &str| {
+        ["quantile", "median", "uniq"].iter().any(|family| name.starts_with(family)) && !name.contains("Exact")
+    };
+    tokenize(sql).is_ok_and(|tokens| tokens.windows(2).any(|call| is_sketch(call[0].text) && call[1].is("(")))
 }
 
 /// The largest difference and its column, or how the shapes differ.

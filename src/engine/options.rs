@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::coverage::Policy;
 use crate::error::{Error, Result};
 use crate::sql::TableName;
 use crate::time::{Interval, Intervals, Nanos, Zone, nanos};
@@ -32,13 +33,12 @@ impl Default for Options {
     }
 }
 
-impl Options {
-    pub fn excludes(&self, table: &TableName) -> bool {
+impl Policy for Options {
+    fn excludes(&self, table: &TableName) -> bool {
         self.excluded.iter().any(|name| TableName::parse(name, &table.database) == *table)
     }
 
-    /// The time that an admin vouches for.
-    pub fn declared(&self, table: &TableName) -> Intervals {
+    fn declared(&self, table: &TableName) -> Intervals {
         let own = self.declared.iter().filter(|(name, _)| TableName::parse(name, &table.database) == *table);
         own.map(|(_, interval)| *interval).collect()
     }

@@ -84,11 +84,38 @@ impl Aggregate {
             name = inner;
         }
         name.clone_into(&mut aggregate.function);
-        if name == "count" && aggregate.container.is_empty() && !output.merges {
-            let counted = std::mem::take(&mut aggregate.args);
-            aggregate.conditions.extend(counted.into_iter().flat_map(|arg| has_value(arg, table)));
+        Some((if output.merges { aggregate } else { aggregate.simplified(table) }, output))
+    }
+
+    /// Moves what only selects rows from the arguments to the conditions.
+    pub fn simplified(mut self, table: &Definition) -> Self {
+        match (self.function.as_str(), self.args.as_slice()) {
+            _ if !self.container.is_empty() || self.or_null && !self.args.is_empty() => {}
+            ("count", _) => self.conditions.extend(self.args.drain(..).flat_map(|arg| has_value(arg, table))),
+            ("sum", [arg]) if is_never_null(arg, table) => match (counted_condition(arg), arg.as_call()) {
+                (Some(counted), _) => return Self::new("count", Vec::new(), [self.conditions, counted].concat()),
+                (_, Some(("if" | "multiIf", [condition, value, zero])))
+                    if zero.as_integer() == Some(0) && value.as_column().is_some() =>
+                {
+                    self.conditions.extend(condition.clone().conjuncts());
+                    self.args = vec![value.clone()];
+                }
+                _ => {}
+            },
+            _ => {}
         }
-        Some((aggregate, output))
+        self
+    }
+
+    /// The same with each expression changed.
+    pub fn try_map<E>(self, change: impl Fn(&Expr) -> Result<Expr, E>) -> Result<Self, E> {
+        let all = |exprs: &[Expr]| exprs.iter().map(&change).collect::<Result<Vec<_>, E>>();
+        let conditions = all(&self.conditions)?.into_iter().flat_map(Expr::conjuncts).collect();
+        Ok(Self { args: all(&self.args)?, conditions, ..self })
+    }
+
+    pub fn is_row_count(&self) -> bool {
+        self.function == "count" && self.args.is_empty() && self.conditions.is_empty()
     }
 
     pub fn quantile(&self) -> Option<Quantile> {

@@ -20,6 +20,8 @@ pub struct Block {
     pub aggregates: Vec<Expr>,
     /// The expressions after WHERE, apart from those that only name or number an item.
     pub later: Vec<Slot>,
+    /// The aliases of the WITH clause that depend on the rows.
+    pub row_aliases: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -47,12 +49,18 @@ impl Block {
             };
             items.push(Item { name, expr, span: slot.span.clone() });
         }
-        let mut block = Self { items, filter: Vec::new(), keys: Vec::new(), aggregates: Vec::new(), later: Vec::new() };
+        let (filter, keys, aggregates, later, row_aliases) = Default::default();
+        let mut block = Self { items, filter, keys, aggregates, later, row_aliases };
+        for (name, expr) in &select.with_aliases {
+            if names.resolve(expr).ok().is_none_or(|expr| depends_on_rows(&expr, context.functions)) {
+                block.row_aliases.push(name.clone());
+            }
+        }
         for slot in select.prewhere.iter().chain(&select.filter) {
             block.filter.extend(names.resolve(&slot.expr)?.conjuncts());
         }
 
-        let group_keys = if let Grouping::Keys(keys) = &select.grouping { keys.as_slice() } else { &[] };
+        let group_keys = select.group_keys();
         for (position, slot) in group_keys.iter().chain(&select.order_keys).chain(&select.after_grouping).enumerate() {
             let numbered = slot.expr.as_integer().filter(|_| position < group_keys.len() + select.order_keys.len());
             let expr = match numbered {
@@ -138,6 +146,10 @@ fn check_shape(select: &Select) -> Result<(), Reason> {
         _ => "It joins rows before it groups them.",
     };
     Err(Code::UnsupportedSql.because(problem))
+}
+
+pub fn depends_on_rows(expr: &Expr, functions: &Functions) -> bool {
+    expr.reads_columns() || is_after_grouping(expr, functions)
 }
 
 fn is_after_grouping(expr: &Expr, functions: &Functions) -> bool {

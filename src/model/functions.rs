@@ -45,7 +45,7 @@ impl Functions {
         let name = name.to_ascii_lowercase();
         let kind = match purity_by_name(&name) {
             _ if is_aggregate => Kind::Aggregate,
-            Purity::Pure if !deterministic && !is_set_test(&name) => Kind::Scalar(Purity::External),
+            Purity::Pure if !deterministic && !is_set_test(&name) => Kind::Scalar(Purity::Opaque),
             purity => Kind::Scalar(purity),
         };
         self.known.insert(name, kind);

@@ -12,7 +12,7 @@ mod reading;
 
 pub use aggregate::{Aggregate, Output, counted_condition, has_value, is_never_null};
 pub use axis::Axis;
-pub use block::{Block, Item};
+pub use block::{Block, Item, depends_on_rows};
 pub use functions::{Functions, Purity};
 pub use quantile::Quantile;
 pub use range::{Range, TimeUse};

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::{Context, functions};
 use crate::reason::{Code, Reason};
 use crate::sql::ddl::Definition;
-use crate::sql::select::{Grouping, Select, Statement};
+use crate::sql::select::Statement;
 use crate::sql::{Expr, MAX_DEPTH, Op};
 use crate::time::{MILLISECOND, SECOND};
 
@@ -47,7 +47,7 @@ impl<'a> Names<'a> {
         let select = &statement.selects[index];
         self.qualifiers.extend(select.sources.iter().filter_map(|source| source.alias.as_deref()));
         let mut defined: Vec<_> = select.with_aliases.iter().map(|(name, expr)| (name, expr, Origin::With)).collect();
-        for expr in expressions(select) {
+        for expr in select.expressions() {
             expr.visit(&mut |node| {
                 if let Op::Alias(name) = &node.op {
                     defined.push((name, &node.args[0], Origin::Clause));
@@ -178,11 +178,4 @@ impl<'a> Names<'a> {
 /// Lambdas get parameters that no rollup's column is named like.
 fn parameter(position: usize) -> String {
     format!("_x{position}")
-}
-
-fn expressions(select: &Select) -> impl Iterator<Item = &Expr> {
-    let keys = if let Grouping::Keys(keys) = &select.grouping { keys.as_slice() } else { &[] };
-    let slots = select.items.iter().chain(&select.prewhere).chain(&select.filter).chain(keys);
-    let slots = slots.chain(&select.order_keys).chain(&select.after_grouping);
-    slots.map(|slot| &slot.expr).chain(select.with_aliases.iter().map(|(_, expr)| expr))
 }

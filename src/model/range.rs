@@ -21,6 +21,11 @@ impl Range {
         Self { inner: self.inner.intersect(other.inner), outer: self.outer.intersect(other.outer) }
     }
 
+    /// Where the conditions may change from failing to holding, and back.
+    pub fn seams(self) -> [Interval; 2] {
+        [Interval::new(self.outer.start, self.inner.start), Interval::new(self.inner.end, self.outer.end)]
+    }
+
     /// The range of a comparison between the time, or the start of its bucket, and a constant.
     pub fn of(condition: &Expr, axis: &Axis, server: &Zone) -> Option<Self> {
         let (function, [left, right]) = condition.as_call()? else { return None };
@@ -85,8 +90,8 @@ pub struct TimeUse {
 
 impl TimeUse {
     pub fn add(&mut self, expr: &Expr, axis: &Axis, server: &Zone) {
-        if let Some(Range { inner, outer }) = Range::of(expr, axis, server) {
-            self.seams.extend([Interval::new(outer.start, inner.start), Interval::new(inner.end, outer.end)]);
+        if let Some(range) = Range::of(expr, axis, server) {
+            self.seams.extend(range.seams());
         } else if let Some(reading) = Reading::of(expr, axis, server) {
             if !self.grains.contains(&reading.grain) {
                 self.grains.push(reading.grain);

@@ -23,7 +23,7 @@ pub struct Indicator {
 
 /// A part of the range and the table that served it. Times are epoch milliseconds, `to` exclusive; an open end is
 /// `None`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Segment {
     pub table: String,
     pub from: Option<i64>,

@@ -4,7 +4,7 @@ use super::cursor::{Cursor, Parsed};
 use super::types::Type;
 use super::{Expr, TableName};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Definition {
     pub name: TableName,
     pub columns: Vec<Column>,
@@ -32,14 +32,14 @@ pub struct Column {
     pub expires: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Expiry {
     pub at: Expr,
     /// It deletes every row whose time has come, rather than some, or grouping them.
     pub whole: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct View {
     /// `None` for a view with an inner table.
     pub target: Option<TableName>,

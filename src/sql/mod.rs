@@ -4,6 +4,7 @@
 //! exact byte spans, aliases inside expressions, `WITH expr AS name`, `a ? b : c` and `FINAL`. Whatever ClickHouse
 //! versions read differently is refused, and such SQL runs unchanged.
 
+pub mod compose;
 mod cursor;
 pub mod ddl;
 pub mod expr;

@@ -57,9 +57,10 @@ impl Cursor<'_> {
         let index = self.selects.len();
         let mut select = Select { scope: self.scope.replace(index), ..Select::default() };
         self.selects.push(Select::default());
+        let start = self.start();
         if self.eat("WITH") {
-            self.eat("RECURSIVE");
-            self.comma_list(|this| this.with_item(&mut select))?;
+            select.with_items = self.comma_list(|this| this.with_item(&mut select))?;
+            select.with_clause = self.since(start);
         }
         self.expect("SELECT")?;
         if self.eat("DISTINCT ON (") {
@@ -101,17 +102,22 @@ impl Cursor<'_> {
         self.eat(keyword).then(|| self.slot()).transpose()
     }
 
-    fn with_item(&mut self, select: &mut Select) -> Parsed<()> {
-        if self.peek_is(1, "AS") && self.peek_is(2, "(") {
-            select.with_queries.push(self.identifier()?);
+    fn with_item(&mut self, select: &mut Select) -> Parsed<(String, Span)> {
+        let start = self.start();
+        let name = if self.peek_is(1, "AS") && self.peek_is(2, "(") {
+            let name = self.identifier()?;
             self.next()?;
             self.subquery()?;
+            select.with_queries.push(name.clone());
+            name
         } else {
             let expr = self.expr()?;
             self.expect("AS")?;
-            select.with_aliases.push((self.identifier()?, expr));
-        }
-        Ok(())
+            let name = self.identifier()?;
+            select.with_aliases.push((name.clone(), expr));
+            name
+        };
+        Ok((name, self.since(start)))
     }
 
     fn item(&mut self) -> Parsed<Slot> {

@@ -22,6 +22,9 @@ pub struct Select {
     pub scope: Option<usize>,
     pub with_queries: Vec<String>,
     pub with_aliases: Vec<(String, Expr)>,
+    /// The WITH clause, and each of its items with its name.
+    pub with_clause: Span,
+    pub with_items: Vec<(String, Span)>,
     pub distinct: bool,
     /// The select list. An item's span and expression include its alias.
     pub items: Vec<Slot>,
@@ -67,6 +70,19 @@ pub enum SourceKind {
     Named { database: Option<String>, name: String },
     Function,
     Subquery,
+}
+
+impl Select {
+    /// Every expression that is kept, in any clause.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let slots = self.items.iter().chain(&self.prewhere).chain(&self.filter).chain(self.group_keys());
+        let slots = slots.chain(&self.order_keys).chain(&self.after_grouping);
+        slots.map(|slot| &slot.expr).chain(self.with_aliases.iter().map(|(_, expr)| expr))
+    }
+
+    pub fn group_keys(&self) -> &[Slot] {
+        if let Grouping::Keys(keys) = &self.grouping { keys } else { &[] }
+    }
 }
 
 impl Statement<'_> {

@@ -104,7 +104,8 @@ impl Intervals {
     }
 
     pub fn overlaps(&self, interval: Interval) -> bool {
-        self.iter().any(|own| own.overlaps(interval))
+        let first = self.0.partition_point(|own| own.end <= interval.start);
+        self.0.get(first).is_some_and(|own| own.overlaps(interval))
     }
 }
 

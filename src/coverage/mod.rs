@@ -1,0 +1,26 @@
+//! Knowing which periods of a rollup equal raw, and noticing when either changes.
+//!
+//! A ledger of each table's parts tells which minutes have changed. A proof compares a rollup with raw, and
+//! stands until one of its minutes does. `docs/coverage.md` gives the method and its costs.
+
+mod budget;
+mod density;
+mod evidence;
+mod ledger;
+mod poll;
+mod proof;
+mod prover;
+mod scan;
+mod state;
+mod tracker;
+mod verdicts;
+mod watch;
+
+pub use budget::Budget;
+pub use density::Density;
+pub use evidence::{Claim, Demand, Evidence, Reads, Source, Standing, Want};
+pub use proof::{Comparison, Outcome};
+pub use scan::Subject;
+pub use state::{Mark, State};
+pub use tracker::{Policy, Tracker};
+pub use watch::{FRESH_FOR, Watch};

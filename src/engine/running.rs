@@ -1,0 +1,140 @@
+//! Carrying out a plan, with raw to fall back on.
+
+use std::hash::Hash;
+use std::time::{Duration, Instant};
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::planning::{Planned, Wishes};
+use super::{Answer, Check, Engine, Request};
+use crate::clickhouse::{Statement, Table, is_type_mismatch};
+use crate::error::{Error, ErrorKind, Result};
+use crate::plan::Plan;
+use crate::plan::indicator::{Note, Status};
+use crate::reason::{Code, Reason};
+
+/// Someone has stopped the query, or it has run out of time. Raw would not do better.
+const FINAL_CODES: [u32; 2] = [159, 394];
+/// After a rewrite has failed, queries like it go straight to raw for this long.
+const SHUN_FOR: Duration = Duration::from_secs(30);
+
+impl Engine {
+    pub(super) async fn run(&self, request: &Request, planned: Planned, wishes: Wishes) -> Result<Answer> {
+        let shape = shape(&request.sql);
+        let shunned = self.0.failures.get(&shape).filter(|(_, at)| planned.plan.rewritten && at.elapsed() < SHUN_FOR);
+        let failure = match shunned {
+            Some((error, _)) => error,
+            None => match self.execute(request, &planned, wishes).await {
+                Err(error) if planned.plan.rewritten && raw_may_succeed(&error) => error,
+                table => {
+                    let table = table?;
+                    self.fill_cache(&planned);
+                    return Ok(Answer { table, executed_sql: planned.plan.sql, indicator: planned.plan.indicator });
+                }
+            },
+        };
+        let reason = Code::RewriteFailed.because(format!("The rewritten query failed, so raw answered. {failure}"));
+        let raw = Planned::unchanged(instead(planned.plan, &request.sql, reason.clone()));
+        let table = self.execute(request, &raw, wishes).await?;
+        if self.0.failures.get(&shape).is_none_or(|(_, at)| at.elapsed() >= SHUN_FOR) {
+            tracing::warn!(error = %failure, "A rewritten query failed, and raw answered");
+            self.0.failures.insert(shape, (failure, Instant::now()));
+        }
+        Ok(Answer { table, executed_sql: raw.plan.sql, indicator: raw.plan.indicator })
+    }
+
+    /// Answers from raw, and says whether the plan would have agreed.
+    pub(super) async fn run_in_shadow(&self, request: &Request, planned: Planned, wishes: Wishes) -> Result<Answer> {
+        if !planned.plan.rewritten {
+            return self.run(request, planned, wishes).await;
+        }
+        let reason =
+            Code::Shadow.because("The data source runs in shadow: raw answers, and the rollups are compared with it.");
+        let mut raw = Planned::unchanged(instead(planned.plan.clone(), &request.sql, reason));
+        let (ours, theirs) =
+            tokio::join!(timed(self.execute(request, &planned, wishes)), timed(self.execute(request, &raw, wishes)));
+        let (table, took) = theirs?;
+        let (agrees, message) = match ours {
+            Ok((ours, ours_took)) => {
+                let check = Check::of((&ours, ours_took), (&table, took), &request.sql);
+                (
+                    check.agrees,
+                    format!(
+                        "{} They took {:.0} ms, and raw {:.0} ms.",
+                        check.message, check.accelerated_ms, check.raw_ms
+                    ),
+                )
+            }
+            Err(error) => (false, error.message),
+        };
+        if !agrees {
+            tracing::warn!(difference = %message, "In shadow, the rollups did not agree with raw");
+        }
+        let (code, verdict) =
+            if agrees { ("shadow_agrees", "would have agreed") } else { ("shadow_differs", "would not have agreed") };
+        raw.plan.indicator.notes.push(Note {
+            code,
+            warning: !agrees,
+            message: format!("The rollups {verdict}. {message}"),
+        });
+        Ok(Answer { table, executed_sql: raw.plan.sql, indicator: raw.plan.indicator })
+    }
+
+    async fn execute(&self, request: &Request, planned: &Planned, wishes: Wishes) -> Result<Table> {
+        let plan = &planned.plan;
+        let (client, original, externals) = (self.client().clone(), request.sql.clone(), plan.externals.clone());
+        let (version, row_limit) = (planned.schema_version, request.row_limit);
+        let mut statement = Statement::new(&plan.sql).origin(request.origin.clone());
+        let query = async move {
+            for external in externals {
+                let rows: Vec<&[u8]> = external.chunks.iter().map(|chunk| &chunk.rows[..]).collect();
+                statement = statement.external(&external.name, &external.structure, "RowBinary", rows.concat());
+            }
+            client.query(&original, statement, version, row_limit).await
+        };
+        if !wishes.cache {
+            return query.await;
+        }
+        let mut key = Xxh3::new();
+        (&request.sql, &plan.sql, row_limit).hash(&mut key);
+        self.0.flights.share(key.digest128(), (wishes.asked_at, planned.as_of), plan.rewritten, query).await
+    }
+
+    fn fill_cache(&self, planned: &Planned) {
+        for (table, fill) in planned.plan.fills.iter().filter(|(_, fill)| self.0.shelf.wants(fill)) {
+            let Some((watch, family)) = planned.watch(table).cloned() else { continue };
+            let (shelf, client, fill) = (self.0.shelf.clone(), self.client().clone(), fill.clone());
+            self.0.tracker.spawn(async move {
+                if let Err(error) = shelf.fill(&client, &watch, &family, fill).await {
+                    tracing::debug!(%error, "A period could not be cached");
+                }
+            });
+        }
+    }
+}
+
+pub(super) async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<(T, Duration)> {
+    let began = Instant::now();
+    Ok((work.await?, began.elapsed()))
+}
+
+fn raw_may_succeed(error: &Error) -> bool {
+    is_type_mismatch(error) || matches!(error.kind, ErrorKind::Server(code) if !FINAL_CODES.contains(&code))
+}
+
+/// What a panel's queries have in common from one refresh to the next.
+fn shape(sql: &str) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(&sql.bytes().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<u8>>())
+}
+
+/// The query as it was written, with what a plan that is not carried out has found.
+fn instead(plan: Plan, sql: &str, reason: Reason) -> Plan {
+    let mut raw = Plan::raw(sql, reason.clone());
+    raw.indicator.rollups = plan.indicator.rollups;
+    for verdict in raw.indicator.rollups.iter_mut().filter(|verdict| verdict.status == Status::Used) {
+        (verdict.status, verdict.reason) = (Status::Skipped, Some(reason.clone()));
+    }
+    raw.indicator.segments = plan.whole;
+    raw.indicator.notes = plan.lost_without_rollups;
+    raw
+}
