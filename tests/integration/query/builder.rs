@@ -135,3 +135,21 @@ fn a_grouped_rule_over_an_empty_range_has_no_data() {
         assert!(answer.frames.iter().all(|frame| frame.fields.is_empty()), "{answer:?}");
     }
 }
+
+#[test]
+fn top_n_and_filters_work_on_a_distributed_table() {
+    let db = events();
+    db.sql("CREATE TABLE everywhere AS ev ENGINE = Distributed(two_shards, $db, ev)");
+    let builder = json!({ "table": "everywhere", "timeColumn": "ts", "step": "none", "groups": [{ "key": "status" }], "top": { "count": 1 } });
+    let total =
+        db.sql("SELECT count() FROM everywhere WHERE site = 'a' AND status = 200").trim().parse::<u64>().unwrap();
+    let query = |builder| {
+        whole(db.query_json(json!({ "editorType": "builder", "builder": builder, "adhocFilters": [is("site", "a")] })))
+    };
+    assert_eq!(query(builder.clone()).equals_raw().rows(), json!([["200", total]]));
+    let mut stepped = builder;
+    stepped["step"] = json!("1y");
+    let answer = query(stepped).set("meta", json!({ "timezone": "UTC" })).equals_raw();
+    assert_eq!(answer.rows(), json!([[ms("2026-01-01"), "200", total]]));
+    assert!(answer.executed_sql().contains("GLOBAL IN"), "{}", answer.explanation());
+}

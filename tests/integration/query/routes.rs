@@ -40,8 +40,7 @@ fn the_schema_marks_what_is_accelerated() {
 
     let choices = ok(reader.get(&format!("columns?database={}&table=ev", db.name)));
     assert_eq!(choices["timeColumn"], "ts");
-    assert!(each(&choices["columns"], "name").as_array().unwrap().contains(&json!("day")));
-    assert_eq!(accelerated(&choices["columns"], "name"), json!(["ts", "site", "status"]));
+    assert_eq!(accelerated(&choices["columns"], "name"), json!(["ts", "day", "site", "status"]));
     assert_eq!(accelerated(&choices["steps"], "step"), json!(["1h", "6h", "1d", "1w", "1M"]));
     assert_eq!(choices["measures"].as_array().unwrap().len(), 7, "{choices}");
     for measure in choices["measures"].as_array().unwrap() {
@@ -53,7 +52,7 @@ fn the_schema_marks_what_is_accelerated() {
 
     let rollups = &ok(reader.get("rollups?table=ev"))["rollups"];
     assert_eq!(each(rollups, "grainSeconds"), json!([3600]));
-    assert_eq!(each(rollups, "dimensions"), json!([["site", "status"]]));
+    assert_eq!(each(rollups, "dimensions"), json!([["site", "status", "day"]]));
     assert_eq!(ok(reader.get("macros"))["macros"][0]["name"], "$__timeFilter");
 }
 
@@ -99,10 +98,10 @@ fn keys_come_from_the_dashboards_tables() {
     db.sql("CREATE TABLE other (owner String) ENGINE = Memory");
     let keys = |source: &DataSource, body| ask(source, "adhoc/keys", body)["keys"].clone();
     let of_events = json!([
+        "day",
         "site",
         "status",
         "ts",
-        "day",
         "path",
         "rating",
         "user",
@@ -114,7 +113,10 @@ fn keys_come_from_the_dashboards_tables() {
     let queries =
         json!([{ "rawSql": "$__columns(ts, site, count()) FROM ev" }, { "rawSql": "$__nope" }, { "builder": 1 }]);
     let found = keys(&db.source_as(User::READER), json!({ "queries": queries }));
-    assert_eq!((each(&found, "text"), accelerated(&found, "text")), (of_events.clone(), json!(["site", "status"])));
+    assert_eq!(
+        (each(&found, "text"), accelerated(&found, "text")),
+        (of_events.clone(), json!(["day", "site", "status"]))
+    );
     assert_eq!(keys(&db, json!({})).as_array().unwrap().len(), 12);
     for (source, body, expected) in [
         (&db.source(json!({ "defaultTable": "other" })), json!({}), json!(["owner"])),
