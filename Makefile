@@ -70,7 +70,7 @@ toolchains:
 	@$(PYTHON) -c 'import ensurepip, tomllib' 2>/dev/null || { echo "Python 3.11 or later is missing, or its venv module is: install it, or name it in PYTHON"; exit 1; }
 
 $(NPM_PACKAGES): package-lock.json
-	npm ci --no-audit --no-fund
+	npm ci --no-audit --no-fund --loglevel error
 
 $(HOST): $(wildcard dev/grafana/*) | toolchains
 	go build -C dev/grafana -o $(abspath $@) .
