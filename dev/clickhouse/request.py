@@ -16,6 +16,8 @@ import lz4.block
 from errors import ServerError
 from statement import Statement
 
+#: The default of `http_max_field_value_size`.
+MAX_FIELD_SIZE = 128 * 1024
 NOT_SETTINGS = {
     *("query", "query_id", "database", "default_format", "user", "password", "quota_key"),
     *("decompress", "wait_end_of_query", "buffer_size", "stacktrace"),
@@ -131,6 +133,8 @@ def read_request(users: dict[str, User], method: str, query_string: str, headers
     elif fields.get("decompress") == "1":
         body = decompress_blocks(body)
 
+    if any(len(value) > MAX_FIELD_SIZE for value in fields.values()):
+        raise ServerError.of(1000, "POCO_EXCEPTION", "HTML Form Exception: Field value too long")
     tables = tuple((name, fields.pop(f"{name}_structure", "")) for name in files)
     external_data = {name: (fields.pop(f"{name}_format", "TabSeparated"), data) for name, data in files.items()}
     parameters = {name.removeprefix("param_"): fields.pop(name) for name in list(fields) if name.startswith("param_")}
