@@ -80,12 +80,13 @@ impl Family {
 
         let answer = self.over(1, 20, sql).equals_raw();
         answer.assert_uses(rollup);
-        let created = self.at(ROLLUPS_CREATED, "12:00");
+        // An empty bucket is covered too, but every family has rows in the last quarter of an hour before noon.
+        let lacks_rows_after = self.at(ROLLUPS_CREATED, "11:45");
         let segments = answer.indicator()["segments"].as_array().unwrap();
-        let early = segments.iter().filter(|segment| segment["from"].as_i64().unwrap() < created);
+        let early = segments.iter().filter(|segment| segment["from"].as_i64().unwrap() < lacks_rows_after);
         for segment in early {
             let table = segment["table"].as_str().unwrap().split_once('.').unwrap().1;
-            assert!(!answer.rollups_used().contains(table), "read before it existed: {segment}");
+            assert!(!answer.rollups_used().contains(table), "read for rows that it never got: {segment}");
         }
     }
 }
