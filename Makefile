@@ -6,23 +6,37 @@ PYTHON ?= python3
 # A Python that has the engine. By default it is installed under .build/.
 ENGINE_PYTHON ?= .build/engine-$(ENGINE)/python
 LINT_PYTHON ?= .build/lint/python
-# The demo's Cargo profile.
+# Cargo's profile for the demo, the benchmark, the load run and the zip.
 PROFILE ?= release
 # Runs only the Rust tests with this in their name.
 TESTS ?=
+# ClickHouse's folder for the benchmark, kept between runs.
+BENCH_DATA ?= .build/bench
+# What a release is built for. On Linux it is static, so that it runs in Grafana's Alpine image as well.
+RUST_TARGET ?= $(shell rustc --print host-tuple)
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
-BINARIES := $(TARGET)/$(patsubst dev,debug,$(PROFILE))
+PACKAGE := rollhouse-clickhouse-datasource
 HOST := .build/grafana
 NPM_PACKAGES := node_modules/.package-lock.json
 WITH_SERVERS := $(ENGINE_PYTHON) dev/servers.py --plugin $(TARGET)/debug/gpx_rollhouse
+BENCH = PYTHONPATH=dev exec $(ENGINE_PYTHON) -m bench
 CHROMIUM_FOUND = $(or $(CHROMIUM),$(shell command -v chromium || command -v chromium-browser || command -v google-chrome))
 
+ifeq ($(PROFILE),dev)
+BINARIES = $(TARGET)/debug
+BUILD = cargo build --locked
+else
+BINARIES = $(TARGET)/$(RUST_TARGET)/$(PROFILE)
+BUILD = $(if $(findstring linux,$(RUST_TARGET)),RUSTFLAGS="-C target-feature=+crt-static") \
+	cargo build --locked --profile $(PROFILE) --target $(RUST_TARGET)
+endif
+
+.PHONY: bench load dist test-dist binaries
 .PHONY: demo test test-rust test-browser lint grafana frontend toolchains
 .DELETE_ON_ERROR:
 
-demo: toolchains $(ENGINE_PYTHON) $(HOST) frontend
-	cargo build --locked --profile $(PROFILE)
+demo: binaries $(ENGINE_PYTHON) $(HOST) frontend
 	@exec $(ENGINE_PYTHON) dev/demo.py --plugin $(BINARIES)/gpx_rollhouse --cli $(BINARIES)/rollhouse \
 		--data .build/demo-$(ENGINE) $(DEMO_OPTIONS)
 
@@ -43,6 +57,22 @@ test-browser: toolchains $(ENGINE_PYTHON) $(HOST) frontend
 	$(WITH_SERVERS) sh -ec '$(TARGET)/debug/rollhouse --database rum vitals init; \
 		$(TARGET)/debug/rollhouse --database rum vitals seed --rows 200000 --days 7; npm test'
 
+bench: binaries $(ENGINE_PYTHON) $(HOST)
+	@$(BENCH) --plugin $(BINARIES)/gpx_rollhouse --cli $(BINARIES)/rollhouse --data $(BENCH_DATA) $(BENCH_OPTIONS)
+
+load: binaries $(ENGINE_PYTHON) $(HOST)
+	@$(BENCH).load --plugin $(BINARIES)/gpx_rollhouse $(LOAD_OPTIONS)
+
+dist: binaries $(NPM_PACKAGES)
+	npm run --silent build
+	$(PYTHON) dev/package.py $(RUST_TARGET)=$(BINARIES)
+
+test-dist: dist $(ENGINE_PYTHON) $(HOST)
+	@$(BENCH).installed --plugin .build/$(PACKAGE).zip
+
+binaries: toolchains
+	$(BUILD)
+
 lint: toolchains $(LINT_PYTHON) $(NPM_PACKAGES)
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
@@ -50,7 +80,7 @@ lint: toolchains $(LINT_PYTHON) $(NPM_PACKAGES)
 	npm run lint
 	$(LINT_PYTHON) -m ruff check dev
 	$(LINT_PYTHON) -m ruff format --check dev
-	$(LINT_PYTHON) -m mypy --config-file dev/pyproject.toml dev/clickhouse dev/*.py
+	$(LINT_PYTHON) -m mypy --config-file dev/pyproject.toml dev/clickhouse dev/bench dev/*.py
 	cd dev/grafana && go vet ./... && ! gofmt -l . | grep .
 
 # Real servers. The backend is built in a container, since it must run in Grafana's whatever this system is.
