@@ -14,6 +14,8 @@ TESTS ?=
 BENCH_DATA ?= .build/bench
 # What a release is built for. On Linux it is static, so that it runs in Grafana's Alpine image as well.
 RUST_TARGET ?= $(shell rustc --print host-tuple)
+# Backends for the zip that are already built, each as TARGET=FOLDER.
+BACKENDS ?=
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PACKAGE := rollhouse-clickhouse-datasource
@@ -63,9 +65,9 @@ bench: binaries $(ENGINE_PYTHON) $(HOST)
 load: binaries $(ENGINE_PYTHON) $(HOST)
 	@$(BENCH).load --plugin $(BINARIES)/gpx_rollhouse $(LOAD_OPTIONS)
 
-dist: binaries $(NPM_PACKAGES)
+dist: $(if $(BACKENDS),,binaries) $(NPM_PACKAGES)
 	npm run --silent build
-	$(PYTHON) dev/package.py $(RUST_TARGET)=$(BINARIES)
+	$(PYTHON) dev/package.py $(or $(BACKENDS),$(RUST_TARGET)=$(BINARIES))
 
 test-dist: dist $(ENGINE_PYTHON) $(HOST)
 	@$(BENCH).installed --plugin .build/$(PACKAGE).zip

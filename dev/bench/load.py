@@ -4,6 +4,7 @@ import argparse
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -25,7 +26,8 @@ ALLOWED_GROWTH, ALLOWED_MEGABYTES = 1.1, 2
 
 def mixed_load(options: argparse.Namespace, folder: Path, report: Report) -> None:
     with ExitStack() as running:
-        grafana, host = running.enter_context(plugin_host(options.host, options.plugin))
+        # Each outage brings hundreds of warnings.
+        grafana, host = running.enter_context(plugin_host(options.host, options.plugin, log_level="error"))
         grafana.timeout = HANG_SECONDS
         plugin, world = host.child(), World(folder / "load", grafana, options.rows, running)
         traffic, stop, memory = Traffic(world), Event(), []
@@ -48,11 +50,15 @@ def mixed_load(options: argparse.Namespace, folder: Path, report: Report) -> Non
         report_recovery(traffic, report)
 
 
+def counted(names: Iterable[str]) -> str:
+    return "; ".join(f"{name}: {count:,}" for name, count in Counter(names).most_common())
+
+
 def report_traffic(traffic: Traffic, report: Report) -> None:
     tally, counts = traffic.tally, traffic.tally.counts
-    episodes = Counter(episode.name for episode in traffic.world.episodes)
     report.add("requests", f"{counts['requests']:,}, of which {counts['errors in an outage']:,} failed in an outage")
-    report.add("disturbances", "; ".join(f"{name}: {count}" for name, count in episodes.items()))
+    report.add("disturbances", counted(episode.name for episode in traffic.world.episodes))
+    report.add("routes", counted(tally.reasons))
     from_rollups, from_cache = counts["compared, from a rollup"], counts["compared, from the cache"]
     compared = f"{counts['compared']:,}: {from_rollups:,} from a rollup, {from_cache:,} from the cache"
     report.add("answers compared with raw", compared, "some of each", from_rollups > 0 and from_cache > 0)

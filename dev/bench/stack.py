@@ -53,7 +53,7 @@ def embedded_clickhouse(data: Path, port: int = 0) -> Iterator[tuple[ClickHouse,
 
 
 @contextmanager
-def plugin_host(host: Path, plugin: Path) -> Iterator[tuple[Grafana, Process]]:
+def plugin_host(host: Path, plugin: Path, log_level: str = "warn") -> Iterator[tuple[Grafana, Process]]:
     """Yields the host's routes and the host's process, whose child is the plugin."""
-    with listening([host.resolve(), "-port", 0, "-plugin", plugin.resolve()]) as (url, server):
+    with listening([host.resolve(), "-port", 0, "-plugin", plugin.resolve(), "-log-level", log_level]) as (url, server):
         yield Grafana(url), server

@@ -28,6 +28,8 @@ class Tally:
     #: Of the answers that no outage touched.
     seconds: list[float] = field(default_factory=list)
     longest: float = 0
+    #: For each answer, "accelerated" or why it was not.
+    reasons: list[str] = field(default_factory=list)
     lock: Lock = field(default_factory=Lock)
 
     def add(self, what: str, details: str = "") -> None:
@@ -82,6 +84,7 @@ class Traffic:
                 return self.judge_error(started, f"{panel.title}, {options}: {answer.error}")
             if not self.in_outage(started):
                 self.tally.seconds.append(answer.seconds)
+            self.tally.reasons.append(answer.indicator.get("reason", {}).get("code", "accelerated"))
             # A rule's frames have another shape than a panel's.
             if kind in ("shared range", "own range"):
                 self.verify(panel, span, answer, started)
