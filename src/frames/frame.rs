@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 use serde_json::json;
 
+use super::Encoded;
 use super::meta::{FrameType, Meta};
 use crate::clickhouse::{Kind, Table};
 use crate::error::{Error, Result};
@@ -73,7 +74,7 @@ impl Frame {
         Self { frame_type: None, fields }
     }
 
-    pub(super) fn encode(self, ref_id: &str, meta: Meta) -> Result<Vec<u8>> {
+    pub(super) fn encode(self, ref_id: &str, meta: Meta) -> Result<Encoded> {
         // Grafana names a series after its frame where frames differ by name, and a multi frame has none.
         let is_one_of_many = matches!(self.frame_type, Some(FrameType::TimeSeriesMulti | FrameType::NumericMulti));
         let metadata = HashMap::from([
@@ -83,8 +84,7 @@ impl Frame {
         ]);
         let (fields, arrays): (Vec<_>, Vec<_>) = self.fields.into_iter().map(into_arrow).unzip();
         let schema = Arc::new(Schema::new_with_metadata(fields, metadata));
-        let size: usize = arrays.iter().map(|array| array.get_buffer_memory_size() + array.len() / 8 + 1024).sum();
-        let mut writer = FileWriter::try_new(Vec::with_capacity(size), &schema).map_err(arrow_fault)?;
+        let mut writer = FileWriter::try_new(Encoded::sharing(&arrays), &schema).map_err(arrow_fault)?;
         // One batch: Grafana is several times slower to decode many.
         if !arrays.is_empty() {
             writer.write(&RecordBatch::try_new(schema, arrays).map_err(arrow_fault)?).map_err(arrow_fault)?;

@@ -4,6 +4,7 @@
 //! transformations are built on them. An alert rule gets frames that are typed for Grafana's expressions.
 
 mod alert;
+mod encoded;
 mod frame;
 mod keys;
 mod logs;
@@ -12,6 +13,7 @@ mod series;
 
 use jiff::tz::TimeZone;
 
+pub use self::encoded::Encoded;
 use self::frame::{Field, Frame};
 use self::meta::{FrameType, Meta};
 use self::series::Series;
@@ -32,7 +34,7 @@ pub struct Presentation {
 }
 
 /// One Arrow file for each frame. The first carries the indicator.
-pub fn encode(answer: Answer, presentation: &Presentation) -> Result<Vec<Vec<u8>>> {
+pub fn encode(answer: Answer, presentation: &Presentation) -> Result<Vec<Encoded>> {
     let Answer { table, executed_sql, indicator, .. } = answer;
     let mut meta = Meta::of_answer(&table, executed_sql, indicator);
     if table.truncated {
@@ -60,7 +62,7 @@ pub fn encode(answer: Answer, presentation: &Presentation) -> Result<Vec<Vec<u8>
 }
 
 /// What goes with an error, so that the inspector can show the SQL.
-pub fn encode_failure(ref_id: &str, sql: String) -> Result<Vec<u8>> {
+pub fn encode_failure(ref_id: &str, sql: String) -> Result<Encoded> {
     Frame::untyped(Vec::new()).encode(ref_id, Meta::of_sql(sql))
 }
 

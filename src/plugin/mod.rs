@@ -9,5 +9,6 @@ pub mod resources;
 mod service;
 mod settings;
 mod sources;
+mod wire;
 
 pub use process::run;

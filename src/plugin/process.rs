@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::{Ready, ready};
-use grafana_plugin_sdk::pluginv2::data_server::DataServer;
 use grafana_plugin_sdk::pluginv2::diagnostics_server::DiagnosticsServer;
 use grafana_plugin_sdk::pluginv2::resource_server::ResourceServer;
 use tokio_util::sync::CancellationToken;
@@ -17,11 +16,10 @@ use tonic::transport::server::Router;
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 
-use super::service::Plugin;
+use super::service::{MAX_REQUEST_BYTES, Plugin};
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
-const MAX_REQUEST_BYTES: usize = 16 << 20;
 /// Grafana kills a plugin 2 s after asking it to stop.
 const TIME_TO_CANCEL_QUERIES: Duration = Duration::from_millis(500);
 
@@ -57,11 +55,14 @@ async fn serve() -> Result<(), Failure> {
     let (mut reporter, health) = tonic_health::server::health_reporter();
     reporter.set_service_status("plugin", tonic_health::ServingStatus::Serving).await;
     let shutdown = Shutdown(stop.clone());
+    let querier = plugin.clone();
+    let query_data =
+        |body: axum::body::Body| async move { querier.query_data(body).await.map_err(tonic::Status::into_http) };
     let routes = Routes::new(health)
-        .add_service(DataServer::from_arc(plugin.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
         .add_service(ResourceServer::from_arc(plugin.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
         .add_service(DiagnosticsServer::from_arc(plugin.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
         .into_axum_router()
+        .route("/pluginv2.Data/QueryData", axum::routing::post(query_data))
         .route(
             "/plugin.GRPCController/Shutdown",
             axum::routing::post(|request: axum::extract::Request| async move {

@@ -2,50 +2,36 @@
 
 use std::time::Instant;
 
-use grafana_plugin_sdk::pluginv2::{DataQuery, DataResponse};
+use grafana_plugin_sdk::pluginv2::DataQuery;
 use jiff::tz::TimeZone;
 
 use super::caller::Caller;
 use super::metrics::Metrics;
 use super::service::contained;
 use super::sources::Lease;
+use super::wire::Outcome;
 use crate::clickhouse::Kind;
 use crate::engine::prepare::{Prepared, prepare};
 use crate::engine::{Answer, Engine, Request};
 use crate::error::{Error, ErrorKind, Result};
-use crate::frames::{self, Presentation};
+use crate::frames::{self, Encoded, Presentation};
 use crate::query::{Query, Window};
 
 /// A larger result is encoded on a thread of its own, so that other queries do not wait for it.
 const SMALL_RESULT_BYTES: usize = 64 << 10;
 
-pub(super) async fn respond(
-    query: DataQuery,
-    lease: Result<Lease>,
-    caller: &Caller,
-    metrics: &Metrics,
-) -> DataResponse {
+pub(super) async fn respond(query: DataQuery, lease: Result<Lease>, caller: &Caller, metrics: &Metrics) -> Outcome {
     let mut sql = None;
     match contained(async { run(&query, &lease?, caller, metrics, &mut sql).await }).await {
-        Ok(frames) => DataResponse { frames, status: 200, ..DataResponse::default() },
+        Ok(frames) => Outcome { frames, error: None },
         Err(error) => {
             metrics.failed(&error);
             if matches!(error.kind, ErrorKind::Connection | ErrorKind::Internal) {
                 tracing::warn!("A query failed: {error}");
             }
             let frames = sql.and_then(|sql| frames::encode_failure(&query.ref_id, sql).ok()).into_iter().collect();
-            DataResponse { frames, status: status(&error).into(), error: error.message, ..DataResponse::default() }
+            Outcome { frames, error: Some(error) }
         }
-    }
-}
-
-/// Never 401, which would make Grafana's frontend doubt the user's own session.
-pub(super) fn status(error: &Error) -> u16 {
-    match error.kind {
-        ErrorKind::Input | ErrorKind::Limit | ErrorKind::Server(_) => 400,
-        ErrorKind::Internal => 500,
-        ErrorKind::Connection => 502,
-        ErrorKind::Timeout => 504,
     }
 }
 
@@ -56,7 +42,7 @@ async fn run(
     caller: &Caller,
     metrics: &Metrics,
     expanded: &mut Option<String>,
-) -> Result<Vec<Vec<u8>>> {
+) -> Result<Vec<Encoded>> {
     let began = Instant::now();
     let query = Query::from_json(&request.json)?;
     if query.is_empty() {

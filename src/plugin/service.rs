@@ -6,23 +6,25 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use grafana_plugin_sdk::pluginv2::check_health_response::HealthStatus;
-use grafana_plugin_sdk::pluginv2::data_server::Data;
 use grafana_plugin_sdk::pluginv2::diagnostics_server::Diagnostics;
 use grafana_plugin_sdk::pluginv2::resource_server::Resource;
 use grafana_plugin_sdk::pluginv2::{
     CallResourceRequest, CallResourceResponse, CheckHealthRequest, CheckHealthResponse, CollectMetricsRequest,
-    CollectMetricsResponse, QueryDataRequest, QueryDataResponse, StringList, collect_metrics_response,
+    CollectMetricsResponse, QueryDataRequest, StringList, collect_metrics_response,
 };
 use serde_json::json;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use tonic::{Request, Response, Status};
+use tonic::codec::{Codec, ProstCodec};
+use tonic::{Request, Response, Status, Streaming};
 
 use super::caller::Caller;
 use super::metrics::Metrics;
 use super::sources::Sources;
-use super::{health, queries, resources};
+use super::{health, queries, resources, wire};
 use crate::error::{Error, Result};
+
+pub(super) const MAX_REQUEST_BYTES: usize = 16 << 20;
 
 pub(super) struct Plugin {
     pub(super) sources: Sources,
@@ -35,22 +37,10 @@ impl Plugin {
         Self { sources: Sources::default(), metrics: Arc::new(Metrics::new()), stop }
     }
 
-    async fn unless_stopping<T>(&self, work: impl Future<Output = T>) -> tonic::Result<Response<T>> {
-        let done = self.stop.run_until_cancelled(work).await;
-        done.map(Response::new).ok_or_else(|| Status::unavailable("The plugin is stopping."))
-    }
-}
-
-/// Makes a panic the failure of this work alone.
-pub(super) async fn contained<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let fault = |_| Err(Error::internal("Rollhouse met a fault of its own. Grafana's log has the details."));
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(fault)
-}
-
-#[tonic::async_trait]
-impl Data for Plugin {
-    async fn query_data(&self, request: Request<QueryDataRequest>) -> tonic::Result<Response<QueryDataResponse>> {
-        let QueryDataRequest { plugin_context, headers, queries } = request.into_inner();
+    pub(super) async fn query_data(&self, body: axum::body::Body) -> tonic::Result<axum::response::Response> {
+        let decoder = ProstCodec::<(), QueryDataRequest>::default().decoder();
+        let request = Streaming::new_request(decoder, body, None, Some(MAX_REQUEST_BYTES)).message().await?;
+        let QueryDataRequest { plugin_context, headers, queries } = request.unwrap_or_default();
         let context = plugin_context.unwrap_or_default();
         let caller = Arc::new(Caller::new(&context, headers));
         // Dropping the set, as a cancelled request does, cancels every query in it.
@@ -61,9 +51,19 @@ impl Data for Plugin {
             let (caller, metrics) = (caller.clone(), self.metrics.clone());
             tasks.spawn(async move { (query.ref_id.clone(), queries::respond(query, lease, &caller, &metrics).await) });
         }
-        self.unless_stopping(async { QueryDataResponse { responses: tasks.join_all().await.into_iter().collect() } })
-            .await
+        Ok(wire::reply(self.unless_stopping(tasks.join_all()).await?.into_inner()))
     }
+
+    async fn unless_stopping<T>(&self, work: impl Future<Output = T>) -> tonic::Result<Response<T>> {
+        let done = self.stop.run_until_cancelled(work).await;
+        done.map(Response::new).ok_or_else(|| Status::unavailable("The plugin is stopping."))
+    }
+}
+
+/// Makes a panic the failure of this work alone.
+pub(super) async fn contained<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let fault = |_| Err(Error::internal("Rollhouse met a fault of its own. Grafana's log has the details."));
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(fault)
 }
 
 #[tonic::async_trait]
@@ -83,8 +83,7 @@ impl Resource for Plugin {
             Ok(resources::call(&lease.engine, lease.settings.default_table.as_deref(), &method, &url, &body).await)
         });
         let respond = |outcome: Result<(u16, Vec<u8>)>| {
-            let failure =
-                |error: Error| (queries::status(&error), json!({"message": error.message}).to_string().into());
+            let failure = |error: Error| (wire::status(&error), json!({"message": error.message}).to_string().into());
             let (code, body) = outcome.unwrap_or_else(failure);
             let json = StringList { values: vec!["application/json".to_owned()] };
             let headers = HashMap::from([("Content-Type".to_owned(), json)]);

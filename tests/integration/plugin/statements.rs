@@ -56,6 +56,7 @@ fn bad_sql_gets_the_servers_words_and_fails_alone() {
     assert_eq!(results[1].as_ref().unwrap().value(), 2);
     assert_says(&failure(2).message, "UNKNOWN_TABLE");
     assert_eq!((failure(2).status, failure(3).status), (400, 400));
+    assert_eq!(failure(2).source, "downstream");
 }
 
 #[test]

@@ -154,3 +154,13 @@ fn many_batches_make_one_column_in_order() {
         assert_eq!(answer.column("a"), (0..100).rev().map(|n| json!([n])).collect::<Value>());
     }
 }
+
+#[test]
+fn large_columns_arrive_whole_beside_another_query() {
+    let db = Database::new();
+    let large = db.query("SELECT number AS n, if(n % 3 = 0, NULL, toString(n)) AS s FROM numbers(100000)");
+    let answers = run_together(&[large.clone(), db.query("SELECT 7"), large]);
+    let rows: Value = (0..100_000).map(|n| json!([n, (n % 3 != 0).then(|| n.to_string())])).collect();
+    assert!([0, 2].iter().all(|&index| answers[index].as_ref().unwrap().rows() == rows));
+    assert_eq!(answers[1].as_ref().unwrap().value(), 7);
+}
