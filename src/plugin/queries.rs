@@ -52,23 +52,22 @@ async fn run(
     let window = Window { from_ms: range.from_epoch_ms, to_ms: range.to_epoch_ms, interval_ms: request.interval_ms };
     let Prepared { sql, notes } = prepare(&lease.engine, &query, window).await?;
     *expanded = Some(sql.clone());
-    let mut answer = lease
-        .engine
-        .answer(Request {
-            sql: sql.clone(),
-            acceleration: query.acceleration,
-            cache: query.cache && !caller.skips_cache() && !caller.is_alert(),
-            row_limit: lease.settings.row_limit,
-            origin: caller.origin(),
-        })
-        .await?;
+    let asked = Request {
+        sql: sql.clone(),
+        acceleration: query.acceleration,
+        cache: query.cache && !caller.skips_cache(),
+        row_limit: lease.settings.row_limit,
+        origin: caller.origin(),
+    };
+    let engine = &lease.engine;
+    let mut answer = if caller.is_alert() { engine.answer_alert(asked).await? } else { engine.answer(asked).await? };
     answer.indicator.notes.extend(notes);
     let presentation = Presentation {
         ref_id: request.ref_id.clone(),
         format: query.format,
         sql,
         for_alert: caller.is_alert(),
-        zone: zone_of_dates(&answer, &query, &lease.engine).await?,
+        zone: zone_of_dates(&answer, &query, engine).await?,
     };
     let indicator = answer.indicator.clone();
     let frames = if answer.table.bytes() <= SMALL_RESULT_BYTES {

@@ -14,15 +14,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::caller::Caller;
 use super::settings::Settings;
 use crate::clickhouse::{Client, Identity};
-use crate::engine::Engine;
+use crate::engine::{Allowance, Engine};
 use crate::error::{Error, Result};
 
 /// Running or waiting for a connection, in one data source.
 const MAX_QUERIES: usize = 2_000;
 const MAX_SOURCES: usize = 1_000;
 const MAX_IDENTITIES: usize = 64;
-/// An identity's cache is this many times smaller than a data source's, since there can be many.
-const IDENTITY_CACHE_DIVISOR: u64 = 16;
 const SOURCE_IDLE: Duration = Duration::from_secs(24 * 3600);
 const IDENTITY_IDLE: Duration = Duration::from_secs(3600);
 
@@ -33,6 +31,7 @@ pub(super) struct Source {
     saved: DataSourceInstanceSettings,
     settings: Arc<Settings>,
     client: Client,
+    allowance: Allowance,
     engines: Mutex<Recent<Identity, Engine>>,
     queries: Arc<Semaphore>,
 }
@@ -59,6 +58,7 @@ impl Sources {
         let source = Arc::new(Source {
             saved: saved.clone(),
             client: Client::new(settings.connection.clone())?,
+            allowance: settings.engine.clone().into(),
             settings,
             engines: Mutex::default(),
             queries: Arc::new(Semaphore::new(MAX_QUERIES)),
@@ -100,11 +100,7 @@ impl Source {
         let engine = match engines.get(&identity) {
             Some(engine) => engine,
             None => {
-                let mut options = self.settings.engine.clone();
-                if !identity.0.is_empty() {
-                    options.cache_bytes /= IDENTITY_CACHE_DIVISOR;
-                }
-                let engine = Engine::new(self.client.with_identity(&identity)?, options);
+                let engine = Engine::new(self.client.with_identity(&identity)?, self.allowance.clone());
                 engines.insert(identity, engine, MAX_IDENTITIES)
             }
         };

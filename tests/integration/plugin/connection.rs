@@ -29,12 +29,7 @@ fn health_names_the_version() {
 #[test]
 fn health_names_a_missing_grant() {
     let db = Database::new();
-    let denial = b"Code: 497. DB::Exception: Not enough privileges. (ACCESS_DENIED) (version 1)\n";
-    let proxy =
-        Proxy::new(|request| match ["system.parts", "system.processes"].iter().any(|t| request.sql().contains(t)) {
-            true => Action::Write(http(500, denial)),
-            false => Action::Relay,
-        });
+    let proxy = Proxy::denying(|sql| sql.contains("system.parts") || sql.contains("system.processes"));
     let health = db.source(proxy.settings(json!({}))).health();
     assert_eq!(health["status"], "OK");
     assert_eq!(health["details"]["missingGrants"], json!(["SELECT ON system.parts", "SELECT ON system.processes"]));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use super::proxy::{Action, Proxy, Seen, http};
-use super::{assert_says, eventually};
+use super::{assert_says, rolled_up, total};
 use crate::support::*;
 
 const EXCEPTION: &str = "Code: 395. DB::Exception: broken (twice)\nCode: here. (FUNCTION_THROW_IF_VALUE_IS_NON_ZERO) (version 1.2 (official build))\n";
@@ -101,14 +101,14 @@ fn a_server_that_hangs_times_out_and_is_told_to_stop() {
     let db = Database::new();
     let proxy = Proxy::new(|request| if request.runs("'slow'") { Action::Hang } else { Action::Relay });
     let source = db.source_with(User::READER, proxy.settings(json!({"queryTimeout": "2"})), json!({}));
-    eventually("the query timed out", || {
+    eventually(|| {
         let failure = source.query("SELECT 'slow'").try_run().unwrap_err();
         assert_eq!(failure.status, 504);
         assert_says(&failure.message, "query timeout of 2s");
         !proxy.seen(|request| request.runs("'slow'")).is_empty()
     });
     let id = proxy.seen(|request| request.runs("'slow'"))[0].target.split("query_id=").last().unwrap().to_owned();
-    eventually("it was killed", || !proxy.seen(|request| request.sql().contains(&id)).is_empty());
+    eventually(|| !proxy.seen(|request| request.sql().contains(&id)).is_empty());
 }
 
 #[test]
@@ -129,9 +129,9 @@ fn a_cancelled_query_leaves_the_server_and_nothing_replaces_it() {
 
         let ours = format!("query_id LIKE 'rollhouse-query-%' AND query LIKE '%{}%'", source.uid);
         let running = || db.sql(&format!("SELECT count() FROM system.processes WHERE {ours}"));
-        eventually("the query ran", || running() == "1");
+        eventually(|| running() == "1");
         drop(browser);
-        eventually("the query was gone", || running() == "0");
+        eventually(|| running() == "0");
         let started =
             format!("SYSTEM FLUSH LOGS; SELECT count() FROM system.query_log WHERE type = 'QueryStart' AND {ours}");
         assert_eq!(db.sql(&started), "1");
@@ -161,14 +161,14 @@ fn a_running_query_finishes_under_the_settings_that_it_began_with() {
     let (db, held) = (Database::new(), Arc::new(AtomicBool::new(true)));
     let is_held = held.clone();
     let proxy = Proxy::new(move |request| {
-        eventually("the query was let go", || !request.runs("'first'") || !is_held.load(SeqCst));
+        eventually(|| !request.runs("'first'") || !is_held.load(SeqCst));
         Action::Relay
     });
     let threads = |count: u8| proxy.settings(json!({"customSettings": [{"setting": "max_threads", "value": count}]}));
     let source = db.source(threads(3));
     std::thread::scope(|scope| {
         let first = scope.spawn(|| source.query("SELECT getSetting('max_threads'), 'first'").run());
-        eventually("the query began", || !proxy.seen(|request| request.runs("'first'")).is_empty());
+        eventually(|| !proxy.seen(|request| request.runs("'first'")).is_empty());
         let saved = json!({"name": source.uid, "type": "rollhouse-clickhouse-datasource", "access": "proxy", "jsonData": threads(5)});
         assert_eq!(send(source.request(reqwest::Method::PUT, "").json(&saved)).0, 200);
         assert_eq!(source.query("SELECT getSetting('max_threads')").run().value(), 5);
@@ -191,5 +191,29 @@ fn a_reply_does_not_block_a_description_that_waits_for_its_connection() {
         let query = source.query(&format!("{sql} SETTINGS output_format_arrow_compression_method = 'none'"));
         assert_eq!(query.run().column("number"), json!([0, 1]));
         assert_eq!(proxy.seen(|request| request.runs(&sql)).len(), runs);
+    }
+}
+
+#[test]
+fn raw_answers_when_a_rollup_goes_between_plan_and_query() {
+    let db = rolled_up(3);
+    let drop_rollup = format!("DROP TABLE IF EXISTS {}.hourly", db.name);
+    let proxy = Proxy::new(move |request| {
+        if request.runs("hourly") {
+            HTTP.post(clickhouse_url()).body(drop_rollup.clone()).send().unwrap();
+        }
+        Action::Relay
+    });
+    let source = db.source(proxy.settings(json!({})));
+    assert_eq!(total(&source).run().assert_raw("rewrite_failed").value(), 6);
+}
+
+#[test]
+fn raw_answers_when_system_tables_may_not_be_read() {
+    let db = rolled_up(3);
+    for denied in ["system.parts", "system."] {
+        let proxy = Proxy::denying(move |sql| sql.contains(denied));
+        let answer = total(&db.source(proxy.settings(json!({})))).run();
+        assert_eq!((answer.value(), answer.accelerated()), (json!(6), false), "{denied}");
     }
 }

@@ -1,7 +1,7 @@
 //! On whose behalf a query runs, and what the query log says of it.
 
 use super::proxy::{Action, Proxy};
-use super::{assert_says, eventually};
+use super::{assert_says, rolled_up, total};
 use crate::support::*;
 
 /// Stands in for a server that takes tokens: each token has a database of its own.
@@ -19,13 +19,14 @@ fn by_token(databases: &[(&str, &Database)]) -> Proxy {
 
 #[test]
 fn the_same_sql_gives_each_identity_its_own_answer() {
-    let table = "CREATE TABLE ev (ts DateTime, v UInt8) ORDER BY ts; INSERT INTO ev VALUES";
-    let [first, second] = [1, 2].map(|v| Database::with(&format!("{table} ('2026-03-01 10:00:00', {v})")));
+    let [first, second] = [1, 2].map(rolled_up);
     let proxy = by_token(&[("one", &first), ("two", &second)]);
     let source = first.source(proxy.settings(json!({"oauthPassThru": true, "defaultDatabase": ""})));
-    let query = source.query("SELECT sum(v) FROM ev WHERE $__timeFilter(ts)").range("2026-02-01", "2026-04-01");
-    for (token, expected) in [("one", 1), ("two", 2), ("one", 1), ("two", 2)] {
-        assert_eq!(query.clone().header("Authorization", &format!("Bearer {token}")).run().value(), expected);
+    for (token, expected) in [("one", 2), ("two", 4), ("one", 2), ("two", 4)] {
+        assert_eq!(
+            total(&source).header("Authorization", &format!("Bearer {token}")).run().assert_via(&["hourly"]).value(),
+            expected
+        );
     }
 }
 
@@ -69,6 +70,6 @@ fn the_query_log_names_the_dashboard_and_panel() {
             "SYSTEM FLUSH LOGS; SELECT count() FROM system.query_log WHERE type = 'QueryFinish' AND query_id LIKE \
              'rollhouse-query-%' AND http_user_agent LIKE '%grafana_dashboard:{dashboard};%grafana_panel:7__)'"
         );
-        eventually("the query was logged", || db.sql(&logged) == "1");
+        eventually(|| db.sql(&logged) == "1");
     }
 }

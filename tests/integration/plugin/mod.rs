@@ -13,8 +13,6 @@ mod read_only;
 mod statements;
 mod types;
 
-use std::time::{Duration, Instant};
-
 use crate::support::*;
 
 #[track_caller]
@@ -22,13 +20,19 @@ fn assert_says(message: &str, expected: &str) {
     assert!(message.contains(expected), "`{expected}` is not in: {message}");
 }
 
-#[track_caller]
-fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(30), "it never happened that {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
+/// Rows in two hours, with `v` in each, and an hourly rollup of them.
+fn rolled_up(v: u8) -> Database {
+    Database::with(&format!(
+        "CREATE TABLE ev (ts DateTime('UTC'), v UInt8) ORDER BY ts;
+         CREATE TABLE hourly (h DateTime('UTC'), n SimpleAggregateFunction(sum, UInt64), s SimpleAggregateFunction(sum, UInt64))
+             ENGINE = AggregatingMergeTree ORDER BY h;
+         CREATE MATERIALIZED VIEW mv TO hourly AS SELECT toStartOfHour(ts) AS h, count() AS n, sum(v) AS s FROM ev GROUP BY h;
+         INSERT INTO ev VALUES ('2026-03-01 10:10:00', {v}), ('2026-03-01 11:10:00', {v})"
+    ))
+}
+
+fn total(source: &DataSource) -> Query<'_> {
+    source.query("SELECT sum(v) FROM ev WHERE $__timeFilter(ts)").range("2026-02-01", "2026-04-01")
 }
 
 /// The name, labels and values of every field that is not a time, across all frames.

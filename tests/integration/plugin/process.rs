@@ -19,8 +19,8 @@ use tokio::net::UnixStream;
 use tokio::runtime::Runtime;
 use tonic::transport::{Channel, Endpoint, Uri};
 
+use super::assert_says;
 use super::proxy::{Action, Proxy, http};
-use super::{assert_says, eventually};
 use crate::support::*;
 
 struct Process {
@@ -106,10 +106,10 @@ impl Process {
     fn assert_ends_cleanly(mut self, end: impl FnOnce(&mut Self)) {
         let proxy = Proxy::new(|request| if request.runs("'slow'") { Action::Hang } else { Action::Relay });
         self.runtime.spawn(self.send(&context(proxy.settings(json!({})), &[]), &["SELECT 'slow'"]));
-        eventually("the query ran", || !proxy.seen(|request| request.runs("'slow'")).is_empty());
+        eventually(|| !proxy.seen(|request| request.runs("'slow'")).is_empty());
         end(&mut self);
-        eventually("the process ended", || self.peak_megabytes().is_none());
-        eventually("the query was killed", || !proxy.seen(|request| request.sql().starts_with("KILL")).is_empty());
+        eventually(|| self.peak_megabytes().is_none());
+        eventually(|| !proxy.seen(|request| request.sql().starts_with("KILL")).is_empty());
         assert!(!self.socket.0.parent().unwrap().exists());
     }
 }
@@ -194,11 +194,11 @@ fn a_flood_is_refused_and_spares_another_organisation() {
     let proxy = Proxy::new(|request| if request.sql().contains("'slow'") { Action::Hang } else { Action::Relay });
     let flooded = context(proxy.settings(json!({"maxOpenConns": 2})), &[]);
     let flood = process.runtime.spawn(process.send(&flooded, &["SELECT 'slow'"; 2001]));
-    eventually("the last query was refused", || process.metrics().contains("kind=\"limit\""));
+    eventually(|| process.metrics().contains("kind=\"limit\""));
     assert_says(&process.query(&flooded, "SELECT 1").error, "2000 queries");
     assert_eq!(process.query(&PluginContext { org_id: 2, ..flooded.clone() }, "SELECT 1").error, "");
     flood.abort();
-    eventually("there was room again", || process.query(&flooded, "SELECT 1").error.is_empty());
+    eventually(|| process.query(&flooded, "SELECT 1").error.is_empty());
 }
 
 #[test]

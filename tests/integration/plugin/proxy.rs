@@ -68,6 +68,12 @@ impl Proxy {
         Self::start(None, decide)
     }
 
+    /// Stands in for a user who lacks some grants.
+    pub(super) fn denying(denies: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
+        let denial = b"Code: 497. DB::Exception: Not enough privileges. (ACCESS_DENIED) (version 1)\n";
+        Self::new(move |request| if denies(&request.sql()) { Action::Write(http(500, denial)) } else { Action::Relay })
+    }
+
     pub(super) fn start(
         tls: Option<rustls::ServerConfig>,
         decide: impl Fn(&Seen) -> Action + Send + Sync + 'static,

@@ -1,7 +1,7 @@
 //! No panel changes anything, whatever its user may do.
 
-use super::assert_says;
 use super::proxy::{Action, Proxy};
+use super::{assert_says, rolled_up, total};
 use crate::support::*;
 
 #[test]
@@ -46,4 +46,13 @@ fn a_readonly_user_is_sent_no_setting() {
     let run = &proxy.seen(|request| request.runs("count()"))[0];
     let names: Vec<_> = run.target.split(['?', '&']).filter_map(|pair| Some(pair.split_once('=')?.0)).collect();
     assert_eq!(names, ["database", "default_format", "query_id"]);
+}
+
+#[test]
+fn a_readonly_user_finds_rollups_and_is_answered_from_them() {
+    let db = rolled_up(3);
+    let reader = db.source_as(User::READER);
+    assert!(reader.health()["details"]["usableRollups"].as_u64() > Some(0));
+    assert_eq!(total(&reader).run().assert_via(&["hourly"]).value(), 6);
+    assert_eq!(total(&reader).alert().unwrap().assert_via(&["hourly"]).value(), 6);
 }
