@@ -52,4 +52,4 @@ export function RowButton({ icon, label, onClick }: { icon: IconName; label: str
   );
 }
 
-const square = css({ paddingInline: 7 });
+const square = css({ width: 32, padding: 0, justifyContent: 'center' });

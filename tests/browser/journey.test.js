@@ -99,7 +99,7 @@ test('from a new data source to an accelerated, filtered panel', async (page, t)
   await page.getByRole('combobox', { name: 'site', exact: true }).click();
   await page.getByRole('option', { name: "l'eau" }).click();
   await page.getByRole('option', { name: 'blog' }).click();
-  await answerTo(page, () => page.getByRole('heading', { name: 'New panel' }).click());
+  await answerTo(page, () => page.getByRole('combobox', { name: 'site', exact: true }).blur());
   assert.equal(total(await untilAccelerated()), await rawCount("site IN ('l''eau', 'blog')"));
 
   // Use an ad hoc filter.
@@ -118,6 +118,7 @@ test('from a new data source to an accelerated, filtered panel', async (page, t)
 
   // The inspector has the indicator too.
   await untilAccelerated();
+  await page.getByRole('heading', { name: 'Panel', exact: true }).hover();
   await button('Inspect').click();
   const inspector = page.getByRole('dialog');
   await inspector.getByRole('button', { name: `Used ${database}.hourly` }).waitFor();

@@ -104,7 +104,14 @@ export function usePages(contextOptions = {}) {
       const errors = [];
       // Monaco rejects the work that it cancels.
       page.on('pageerror', (error) => error.message !== 'Canceled' && errors.push(error.stack));
-      await body(page, t);
+      try {
+        await body(page, t);
+      } catch (error) {
+        const path = `.build/failures/${name.replace(/\W+/g, '-')}.png`;
+        await page.screenshot({ path });
+        t.diagnostic(`The page is in ${path}.`);
+        throw error;
+      }
       assert.deepEqual(errors, []);
     });
 }

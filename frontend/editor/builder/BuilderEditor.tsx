@@ -91,7 +91,6 @@ export function BuilderEditor({ datasource: { api, defaultTable }, builder, rang
           <Choice
             label="Database"
             custom
-            loading={databases.loading}
             options={databases.value?.databases.map((value) => ({ value })) ?? []}
             value={builder.database ?? databases.value?.default}
             onChange={(name) => change({ database: name, table: '' })}

@@ -5,7 +5,7 @@ import { Choice, useHiddenLabel } from '../../ui/Choice';
 import { List } from '../../ui/List';
 import { useAsync } from '../../ui/useAsync';
 import { variableReferences } from '../../variables';
-import { columnOptions, SchemaContext } from './schema';
+import { keyOptions, SchemaContext } from './schema';
 
 const OPERATORS = [
   ...['=', '!=', '<', '<=', '>', '>='].map((value) => ({ value, label: value })),
@@ -65,7 +65,7 @@ export function Filters({ noun, filters = [], onChange }: Props) {
           <Choice
             label="Column"
             custom
-            options={columnOptions(columns)}
+            options={keyOptions(columns)}
             value={filter.key}
             onChange={(key) => change({ key, value: undefined, values: undefined })}
           />

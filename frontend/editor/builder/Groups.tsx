@@ -5,7 +5,7 @@ import { Choice, useHiddenLabel } from '../../ui/Choice';
 import { LazyInput } from '../../ui/LazyInput';
 import { measureName } from './Measures';
 import { Word } from './Row';
-import { columnOptions, SchemaContext } from './schema';
+import { keyOptions, SchemaContext } from './schema';
 
 const ENDS = [
   { value: false, label: 'Highest' },
@@ -36,7 +36,7 @@ export function Groups({ builder, onChange }: { builder: Builder; onChange: (cha
         width="auto"
         minWidth={28}
         createCustomValue
-        options={columnOptions(columns)}
+        options={keyOptions(columns)}
         value={groups.map(({ key }) => ({ value: key, label: key }))}
         onChange={(picked) => setKeys(picked.map(({ value }) => value))}
       />

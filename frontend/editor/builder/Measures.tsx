@@ -75,13 +75,8 @@ export function Measures({ measures, onChange }: Props) {
       items={measures}
       blank={KINDS.Count}
       onChange={onChange}
-      below={({ aggregate, filters }, change) =>
-        (filters || aggregate === 'share') && (
-          <Box display="flex" marginTop={0.5}>
-            <Word>{aggregate === 'share' ? 'of rows where' : 'where'}</Word>
-            <Filters noun="condition" filters={filters} onChange={(changed) => change({ filters: changed })} />
-          </Box>
-        )
+      below={(measure, change) =>
+        (measure.filters || measure.aggregate === 'share') && <Conditions measure={measure} change={change} />
       }
     >
       {(measure, change) => <MeasureEditor measure={measure} change={change} />}
@@ -89,7 +84,29 @@ export function Measures({ measures, onChange }: Props) {
   );
 }
 
-function MeasureEditor({ measure, change }: { measure: Measure; change: (changes: Partial<Measure>) => void }) {
+interface RowProps {
+  measure: Measure;
+  change: (changes: Partial<Measure>) => void;
+}
+
+/** A column that is no dimension is still accelerated here, if a rollup stores this measure under a condition on it. */
+function Conditions({ measure, change }: RowProps) {
+  const schema = useContext(SchemaContext);
+  const keys = stored(measure, schema).flatMap(({ filters = [] }) => filters.map(({ key }) => key));
+  const columns = schema.columns.map((column) =>
+    keys.includes(column.name) ? { ...column, accelerated: true } : column,
+  );
+  return (
+    <SchemaContext.Provider value={{ ...schema, columns }}>
+      <Box display="flex" marginTop={0.5}>
+        <Word>{measure.aggregate === 'share' ? 'of rows where' : 'where'}</Word>
+        <Filters noun="condition" filters={measure.filters} onChange={(filters) => change({ filters })} />
+      </Box>
+    </SchemaContext.Provider>
+  );
+}
+
+function MeasureEditor({ measure, change }: RowProps) {
   const choices = useContext(SchemaContext);
   const kinds = Object.entries(KINDS).map(([value, kind]) => ({
     value,

@@ -11,6 +11,11 @@ export const NO_CHOICES: TableChoices = { columns: [], timeColumn: null, measure
 
 export const SchemaContext = createContext<Schema>({ ...NO_CHOICES, valuesOf: async () => [] });
 
+/** A rollup keeps its time in buckets, so that column is not accelerated as a key. */
+export function keyOptions(columns: Column[]): Option[] {
+  return columnOptions(columns.map((column) => (column.kind === 'time' ? { ...column, accelerated: false } : column)));
+}
+
 export function columnOptions(columns: Column[]): Option[] {
   return marked(columns.map(({ name, type, accelerated }) => ({ value: name, description: type, accelerated })));
 }
