@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::builder::{Aggregate, Builder, Measure, Top};
-use super::choices::distinct_function;
+use super::choices::{distinct_function, percentile_function};
 use super::saved::{Filter, Variables};
 use super::schema::{Field, Table, is_date};
 use super::template::Reference;
@@ -207,7 +207,11 @@ impl Writer<'_> {
                 let percent = percent.ok_or_else(|| Error::input("A percentile must be from 0 to 100."))?;
                 // Rounded, so that 99.9 is 0.999 and not the double next to it.
                 let level = (percent * 1e8).round() / 1e10;
-                (if measure.exact { "quantileExact" } else { "quantile" }.to_owned(), format!("({level})"))
+                if measure.exact {
+                    ("quantileExact".to_owned(), format!("({level})"))
+                } else {
+                    percentile_function(self.table, &field, level)
+                }
             }
             Aggregate::Distinct if measure.exact => ("uniqExact".to_owned(), String::new()),
             Aggregate::Distinct => distinct_function(self.table, &field),

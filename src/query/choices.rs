@@ -117,7 +117,7 @@ fn stored_measure(expr: &Expr) -> Option<Measure> {
         "avg" => Aggregate::Avg,
         "min" => Aggregate::Min,
         "max" => Aggregate::Max,
-        _ if function.starts_with("quantile") || function.starts_with("median") => Aggregate::Percentile,
+        _ if quantile_sketch(function).is_some() => Aggregate::Percentile,
         _ if function.starts_with("uniq") => Aggregate::Distinct,
         _ => return None,
     };
@@ -142,14 +142,37 @@ fn equality(expr: &Expr) -> Option<Filter> {
     }
 }
 
+/// What follows `quantile` in the name of a sketch of one column.
+fn quantile_sketch(function: &str) -> Option<&str> {
+    let algorithm = ["quantiles", "quantile", "median"].iter().find_map(|family| function.strip_prefix(family))?;
+    ["", "TDigest", "DD", "BFloat16", "Timing"].contains(&algorithm).then_some(algorithm)
+}
+
+/// The function and parameters of each aggregate that a rollup keeps of the field alone.
+fn stored_of<'a>(table: &'a Table, field: &'a Field) -> impl Iterator<Item = (&'a str, &'a [Expr])> {
+    table.rollups.iter().flat_map(|rollup| &rollup.measures).filter_map(|measure| {
+        let Op::Call { name, params } = &measure.op else { return None };
+        let (name, arguments) = match name.strip_suffix("If") {
+            Some(name) => (name, measure.args.split_last()?.1),
+            None => (name.as_str(), &measure.args[..]),
+        };
+        (table.field(&key_of(arguments.iter().exactly_one().ok()?)?)? == *field).then_some((name, &params[..]))
+    })
+}
+
 /// The name and parameters of an approximate distinct count: the sketch that a rollup keeps of the field, if any.
 pub(super) fn distinct_function(table: &Table, field: &Field) -> (String, String) {
     const SKETCHES: [&str; 5] = ["uniq", "uniqCombined", "uniqCombined64", "uniqHLL12", "uniqTheta"];
-    let stored = table.rollups.iter().flat_map(|rollup| &rollup.measures).find_map(|measure| {
-        let Op::Call { name, params } = &measure.op else { return None };
-        let of_field = table.field(&key_of(measure.args.iter().exactly_one().ok()?)?).as_ref() == Some(field);
-        let parameters = if params.is_empty() { String::new() } else { format!("({})", params.iter().join(", ")) };
-        (of_field && SKETCHES.contains(&name.as_str())).then(|| (name.clone(), parameters))
-    });
-    stored.unwrap_or_else(|| ("uniq".to_owned(), String::new()))
+    let (name, params) = stored_of(table, field).find(|(name, _)| SKETCHES.contains(name)).unwrap_or(("uniq", &[]));
+    (name.to_owned(), if params.is_empty() { String::new() } else { format!("({})", params.iter().join(", ")) })
+}
+
+/// The same for a percentile. The planner answers plain `quantile` from a t-digest, but not from the other sketches.
+pub(super) fn percentile_function(table: &Table, field: &Field, level: f64) -> (String, String) {
+    let stored = stored_of(table, field).find_map(|(name, params)| Some((quantile_sketch(name)?, params)));
+    match stored {
+        Some(("DD", [accuracy, ..])) => ("quantileDD".to_owned(), format!("({accuracy}, {level})")),
+        Some((sketch @ ("BFloat16" | "Timing"), _)) => (format!("quantile{sketch}"), format!("({level})")),
+        _ => ("quantile".to_owned(), format!("({level})")),
+    }
 }

@@ -153,3 +153,18 @@ fn top_n_and_filters_work_on_a_distributed_table() {
     assert_eq!(answer.rows(), json!([[ms("2026-01-01"), "200", total]]));
     assert!(answer.executed_sql().contains("GLOBAL IN"), "{}", answer.explanation());
 }
+
+#[test]
+fn a_percentile_uses_whichever_sketch_is_stored() {
+    let db = Database::with(
+        "CREATE TABLE ev (ts DateTime('UTC'), a Float64, b Float64, c Float64, d Float64) ENGINE = MergeTree ORDER BY ts;
+         CREATE MATERIALIZED VIEW hourly ENGINE = AggregatingMergeTree ORDER BY hour AS
+         SELECT toStartOfHour(ts) AS hour, countState() AS n, quantileDDState(0.02, 0.5)(a) AS qa,
+            quantilesTimingState(0.5, 0.9)(b) AS qb, quantileBFloat16State(c) AS qc, medianState(d) AS qd
+         FROM ev GROUP BY hour;
+         INSERT INTO ev SELECT toDateTime('2026-03-01', 'UTC') + 120 * number, number AS v, v, v, v FROM numbers(1000)",
+    );
+    let measures =
+        ["a", "b", "c", "d"].map(|column| json!({ "aggregate": "percentile", "column": column, "percentile": 75 }));
+    built(&db, json!({ "step": "none", "measures": measures })).equals_raw().assert_accelerated();
+}
