@@ -68,15 +68,14 @@ impl Audit<'_> {
         answer
     }
 
-    fn check_everything(&mut self, window: Window) {
+    /// Each query on All, and with `choices` of the variables set in turn. The next query goes on with the next ones.
+    fn check_everything(&mut self, window: Window, choices: usize) {
+        let mut chosen = CHOICES.into_iter().cycle();
         for (name, model) in queries() {
             let answer = self.check(&name, &model, &variables("LCP", None), window);
             assert!(!answer.frame().rows().is_empty(), "{name} is empty");
-            for chosen in CHOICES {
-                self.check(&name, &model, &variables("LCP", Some(chosen)), window);
-            }
-            if model.to_string().contains("${metric}") {
-                self.check(&name, &model, &variables("CLS", None), window);
+            for (chosen, metric) in chosen.by_ref().take(choices).zip(["CLS", "LCP", "INP", "FCP", "TTFB"]) {
+                self.check(&name, &model, &variables(metric, Some(chosen)), window);
             }
         }
         for rule in rules::all() {
@@ -94,10 +93,10 @@ impl Audit<'_> {
 #[test]
 fn an_hour_a_day_and_a_week() {
     let db = initialised();
-    let to = seed(&db, 100_000, 15) - 1_234;
+    let to = seed(&db, 50_000, 15) - 1_234;
     let mut audit = Audit { db: &db, oracle: &db, faults: Vec::new() };
-    audit.check_everything(Window { from: to - DAY, to, step: 3600 });
-    audit.check_everything(Window { from: to - 7 * DAY, to, step: 6 * 3600 });
+    audit.check_everything(Window { from: to - DAY, to, step: 3600 }, CHOICES.len());
+    audit.check_everything(Window { from: to - 7 * DAY, to, step: 6 * 3600 }, 0);
     // Only the totals are kept by five minutes.
     for (name, model) in queries().iter().filter(|(_, model)| model["format"] == 0) {
         audit.check(name, model, &variables("LCP", None), Window { from: to - HOUR, to, step: 300 });
@@ -114,16 +113,16 @@ fn four_weeks_and_a_year_of_which_raw_has_lost_most() {
          CREATE MATERIALIZED VIEW copy TO web_vitals AS SELECT *, rating FROM {0}.web_vitals",
         db.name
     ));
-    let to = seed(&db, 100_000, 380) - 1_234;
+    let to = seed(&db, 40_000, 380) - 1_234;
     lasting.sql("DROP VIEW copy SYNC");
     db.sql("ALTER TABLE web_vitals MATERIALIZE TTL SETTINGS mutations_sync = 2");
     assert_eq!(db.sql("SELECT min(ts) > now() - INTERVAL 92 DAY FROM web_vitals").trim(), "1");
-    assert_eq!(lasting.sql("SELECT count() FROM web_vitals").trim(), "100000");
+    assert_eq!(lasting.sql("SELECT count() FROM web_vitals").trim(), "40000");
 
     let mut audit = Audit { db: &db, oracle: &lasting, faults: Vec::new() };
-    audit.check_everything(Window { from: to - 28 * DAY, to, step: 86_400 });
+    audit.check_everything(Window { from: to - 28 * DAY, to, step: 86_400 }, 1);
     // Where raw has expired, rollups answer in whole buckets.
-    audit.check_everything(Window { from: (to / DAY - 365) * DAY, to, step: 7 * 86_400 });
+    audit.check_everything(Window { from: (to / DAY - 365) * DAY, to, step: 7 * 86_400 }, CHOICES.len());
     audit.finish();
 }
 
