@@ -19,6 +19,8 @@ const MODES = [
   { value: 'off', label: 'Off', about: 'Queries are sent as written.' },
 ] as const;
 
+const SHORT_LIST = 6;
+
 type Declared = NonNullable<Settings['declaredCoverage']>[number];
 
 export function Acceleration({ form }: { form: Form }) {
@@ -45,10 +47,16 @@ export function Acceleration({ form }: { form: Form }) {
       </Field>
       <Field label="Rollups found">
         <div>
-          {rollups.map((rollup, index) => (
-            <Found key={index} rollup={rollup} />
-          ))}
-          {rollups.length === 0 && (
+          {rollups.length > 0 ? (
+            <Disclosure
+              summary={`${rollups.filter(({ refusal }) => !refusal).length} of ${rollups.length} usable`}
+              initiallyOpen={rollups.length <= SHORT_LIST}
+            >
+              {rollups.map((rollup, index) => (
+                <Found key={index} rollup={rollup} />
+              ))}
+            </Disclosure>
+          ) : (
             <Text color="secondary">
               {found.loading ? 'Looking…' : found.value ? 'None.' : 'Save a working connection to list them.'}
             </Text>

@@ -30,7 +30,6 @@ export function CheckResult({ check }: { check: Check }) {
 export function AdviceResult({ advice }: { advice: Advice }) {
   return (
     <Stack direction="column" role="region" aria-label="Suggested rollups">
-      {advice.message && <Text color="secondary">{advice.message}</Text>}
       {advice.proposals.map(({ table, summary, ddl, undo }) => (
         <Stack key={table} direction="column" gap={0.5}>
           <Text weight="medium">{table}</Text>
@@ -41,6 +40,7 @@ export function AdviceResult({ advice }: { advice: Advice }) {
           </Disclosure>
         </Stack>
       ))}
+      {advice.message && <Text color="secondary">{advice.message}</Text>}
     </Stack>
   );
 }

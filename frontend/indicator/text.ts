@@ -9,7 +9,7 @@ const UNITS = [
 
 export function durationText(ms: number): string {
   const [unit, size] = UNITS.find(([, size]) => ms >= size) ?? ['ms', 1];
-  return `${Number((ms / size).toFixed(1))} ${unit}`;
+  return `${Number((ms / size).toFixed(size === 1 && ms >= 10 ? 0 : 1))} ${unit}`;
 }
 
 /** As Grafana's "Min interval" option takes it. */
