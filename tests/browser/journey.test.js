@@ -55,6 +55,11 @@ test('from a new data source to an accelerated, filtered panel', async (page, t)
   await button('Save & test').click();
   const [[version]] = await sql('SELECT version()');
   await page.getByRole('status').getByText(version).waitFor();
+  const found = page.getByRole('button', { name: /^\d+ of \d+ usable/ });
+  // The list starts folded if the server has many other rollups.
+  if ((await found.getAttribute('aria-expanded')) === 'false') {
+    await found.click();
+  }
   await page.getByRole('button', { name: `Usable ${database}.hourly` }).click();
   await page.getByText('sum(ms)').waitFor();
   await page.getByRole('link', { name: 'Build a panel' }).click();
