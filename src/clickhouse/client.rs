@@ -121,8 +121,8 @@ impl Client {
         let mut parameters = self.parameters(statement, server);
         parameters.extend(format.map(|format| ("default_format", format.to_owned())));
         // The server's query cache is for panels. It would make what is read of its state stale, or refuse to read it.
-        if format != Some(ipc::FORMAT) && server.is_some_and(|server| server.may_set("use_query_cache")) {
-            parameters.insert("use_query_cache", "0".to_owned());
+        if format != Some(ipc::FORMAT) && server.is_some_and(|server| server.may_set(server::QUERY_CACHE)) {
+            parameters.insert(server::QUERY_CACHE, "0".to_owned());
         }
 
         let (mut http, mut may_retry) = (pooled, connection.read_only || server.is_none());

@@ -11,6 +11,9 @@ use super::{Client, Statement, rows};
 use crate::error::{Error, ErrorKind, Result};
 
 const REMEMBER_FOR: Duration = Duration::from_secs(60);
+pub(super) const QUERY_CACHE: &str = "use_query_cache";
+/// QUERY_CACHE_USED_WITH_NONDETERMINISTIC_FUNCTIONS, _WITH_SYSTEM_TABLE and _WITH_NON_THROW_OVERFLOW_MODE.
+const QUERY_CACHE_CODES: [u32; 3] = [704, 719, 731];
 const BASICS: &str = "version() AS version, timezone() AS timezone, currentUser() AS user, \
     currentDatabase() AS database, toUInt8(getSetting('readonly')) AS level";
 const SETTINGS: &str = "groupArrayIf(name, NOT readonly AND min IS NULL AND max IS NULL) AS changeable, \
@@ -107,24 +110,26 @@ impl Client {
         server
     }
 
-    /// The user's limits are not known yet, so each attempt asks for less than the one before.
+    /// The user's settings are not known yet, and can forbid this very read.
     async fn probe(&self) -> Result<Arc<Server>> {
         let full = Statement::new(format!("SELECT {BASICS}, {SETTINGS}")).purpose("server");
-        let mut attempts =
-            [full.clone().require("use_query_cache", 0), full.clone(), full.with_sql(format!("SELECT {BASICS}"))]
-                .into_iter()
-                .peekable();
-        loop {
-            let attempt = attempts.next().expect("the last attempt returns");
-            match async { self.send(&attempt, Some(rows::FORMAT), None).await?.bytes().await }.await {
-                Err(Error { kind: ErrorKind::Server(code), .. })
-                    if !LOGIN_CODES.contains(&code) && attempts.peek().is_some() => {}
-                body => {
-                    return rows::decode(&body?)?
-                        .pop()
-                        .ok_or_else(|| unreadable("it does not name the server's version"));
-                }
+        let mut outcome = self.ask(&full).await;
+        // By default, the server's query cache refuses to read a system table.
+        if matches!(outcome, Err(Error { kind: ErrorKind::Server(code), .. }) if QUERY_CACHE_CODES.contains(&code)) {
+            outcome = self.ask(&full.clone().require(QUERY_CACHE, 0)).await;
+            if let Ok(Server { settings: Some(settings), .. }) = &mut outcome {
+                settings.insert(QUERY_CACHE.to_owned(), "1".to_owned());
             }
         }
+        // So can a tight limit on rows or bytes.
+        if matches!(outcome, Err(Error { kind: ErrorKind::Server(code), .. }) if !LOGIN_CODES.contains(&code)) {
+            outcome = self.ask(&full.with_sql(format!("SELECT {BASICS}"))).await;
+        }
+        outcome.map(Arc::new)
+    }
+
+    async fn ask(&self, statement: &Statement) -> Result<Server> {
+        let body = self.send(statement, Some(rows::FORMAT), None).await?.bytes().await?;
+        rows::decode(&body)?.pop().ok_or_else(|| unreadable("it does not name the server's version"))
     }
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::clickhouse::{Client, Statement};
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result};
+use crate::plan;
 
 const ACCESS_DENIED: u32 = 497;
 
@@ -41,10 +42,8 @@ pub(super) async fn check(engine: &Engine) -> Result<Report> {
     if !server.is_at_least(24, 8) {
         warnings.push("Rollhouse is made for ClickHouse 24.8 and later.".to_owned());
     }
-    if server.may_cut_short() {
-        warnings.push(
-            "This user's settings can cut a result short without an error, so nothing is cached or proven.".to_owned(),
-        );
+    if let Err(reason) = plan::check_profile(server.settings.as_ref(), &server.timezone) {
+        warnings.push(format!("Nothing is accelerated or cached. {}", reason.message));
     }
     Ok(Report {
         version: server.version.clone(),

@@ -23,7 +23,7 @@ fn assert_fails(source: &DataSource, expected: &str) {
 fn health_names_the_version() {
     let db = Database::new();
     assert_says(db.health()["message"].as_str().unwrap(), &db.sql("SELECT version()"));
-    assert_says(db.source_as(User::LIMITED).health()["message"].as_str().unwrap(), "cut a result short");
+    assert_says(db.source_as(User::LIMITED).health()["message"].as_str().unwrap(), "read_overflow_mode");
 }
 
 #[test]

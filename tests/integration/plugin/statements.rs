@@ -112,7 +112,8 @@ fn custom_settings_do_not_disturb_the_plugins_own_reads() {
     let db = Database::with("CREATE TABLE t (a Tuple(b UInt8)) ORDER BY tuple(); INSERT INTO t VALUES (tuple(1))");
     for setting in ["use_query_cache", "describe_include_subcolumns", "extremes", "readonly"] {
         let source = db.source(json!({"customSettings": [{"setting": setting, "value": "1"}]}));
-        assert_eq!(source.health()["details"]["warnings"], json!([]), "{setting}");
+        let warnings = source.health()["details"]["warnings"].to_string();
+        assert_eq!(warnings.contains("Nothing is accelerated"), setting == "use_query_cache", "{setting}: {warnings}");
         assert_eq!(source.query("SELECT a FROM t").run().value(), json!({"b": 1}), "{setting}");
         assert_eq!(source.get("tables").0, 200, "{setting}");
     }
