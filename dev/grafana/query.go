@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"time"
@@ -68,6 +69,7 @@ func (h *host) query(w http.ResponseWriter, r *http.Request) error {
 	}
 
 	results, status := backend.NewQueryDataResponse(), http.StatusOK
+	started := time.Now()
 	for uid, queries := range bySource {
 		responses, err := h.queryData(r, uid, queries)
 		if err != nil {
@@ -75,6 +77,8 @@ func (h *host) query(w http.ResponseWriter, r *http.Request) error {
 		}
 		maps.Copy(results.Responses, responses)
 	}
+	// For the benchmark: the wait for the plugin, apart from the time to write JSON.
+	w.Header().Set("Server-Timing", fmt.Sprintf("plugin;dur=%.3f", time.Since(started).Seconds()*1000))
 	for _, response := range results.Responses {
 		if response.Error != nil && h.multiStatus {
 			status = http.StatusMultiStatus

@@ -155,7 +155,18 @@ impl State {
         let converts = !self.arguments.iter().any(|argument| argument.to_string().contains("Nullable"))
             && !self.function.contains("OrNull")
             && (wanted.accuracy.is_none() || other.function == self.function);
-        let states = if converts || other == *self { states } else { states.cast("String").cast(other.data_type()) };
+        // Where only the condition can be NULL, the state of several levels starts with a flag that one level's lacks.
+        let flag_differs = self.function.ends_with("If")
+            && !self.function.contains("OrNull")
+            && self.arguments.iter().position(Type::is_nullable) == Some(self.arguments.len() - 1)
+            && self.function.starts_with("quantiles") != wanted.plural;
+        let bytes = states.clone().cast("String");
+        let bytes = match (flag_differs, wanted.plural) {
+            (false, _) => bytes,
+            (true, true) => Expr::literal(1).apply("char").with("concat", bytes),
+            (true, false) => bytes.with("substring", Expr::literal(2)),
+        };
+        let states = if converts || other == *self { states } else { bytes.cast(other.data_type()) };
         Storage::State(other).merge(combinators, states, condition)
     }
 }

@@ -19,6 +19,7 @@ use crate::time::{Interval, Intervals};
 /// A period is kept proven for this long after a query has asked for it.
 const WANTED_FOR: Duration = Duration::from_secs(600);
 const RETRY_AFTER: Duration = Duration::from_secs(30);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const ESTIMATE_LASTS: Duration = Duration::from_secs(300);
 const MAX_WANTS: usize = 512;
 const MAX_ESTIMATES: usize = 4096;
@@ -102,6 +103,7 @@ impl Watch {
                 };
                 if let Err(error) = done {
                     watch.give_up(&family, &job, &error);
+                    tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
                 }
             }
         });
@@ -126,7 +128,7 @@ impl Watch {
         let mut state = self.state();
         match (job, error.kind) {
             _ if !Arc::ptr_eq(family, &state.family) => {}
-            (Job::Prove(want), ErrorKind::Server(_) | ErrorKind::Timeout) => {
+            (Job::Prove(want), kind) if kind != ErrorKind::Connection => {
                 let code = if crate::catalog::is_denied(error) { Code::MissingGrant } else { Code::NotCovered };
                 let reason = code.because(format!("It could not be compared with raw. {error}"));
                 state.records[want.rollup].failure = Some((reason, Instant::now() + RETRY_AFTER));

@@ -85,7 +85,7 @@ impl Subject {
             grouped: true,
         };
         let sql = format!(
-            "SELECT _k0 AS shard, _k1 AS part, groupArray((_k2, _m0)) AS digests FROM ({}) GROUP BY _k0, _k1",
+            "SELECT _k0 AS shard, _k1 AS part, groupArray((_k2 + 0, _m0)) AS digests FROM ({}) GROUP BY _k0, _k1",
             minutes.sql()
         );
         let scanned = client.rows::<Scanned>(statement(sql).purpose("scan")).await?;

@@ -120,7 +120,7 @@ impl Shared {
     }
 }
 
-/// A statement that gives way to people's queries.
+/// A statement that leaves most of the server to people's queries.
 pub(super) fn background(sql: String) -> Statement {
-    Statement::new(sql).setting("max_threads", THREADS).setting("os_thread_priority", 10).timeout(BACKGROUND_TIMEOUT)
+    Statement::new(sql).setting("max_threads", THREADS).timeout(BACKGROUND_TIMEOUT)
 }

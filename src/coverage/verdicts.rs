@@ -36,15 +36,16 @@ impl Verdicts {
             // With equal counts, it is not the TTL that made a measure differ.
             let excused = if counted { outlived.intersect(&outcome.differing) } else { outlived.clone() };
             let refuted = outcome.differing.union(of_measure(measure)).without(&excused).intersect(periods);
-            // Empty buckets amid a gap agree with raw, but are no reason to read the rollup.
-            let touches = |part: &Interval| refuted.overlaps(Interval::new(part.start - 1, part.end + 1));
+            let verdict = self.entry(claim, measure);
+            // Empty buckets beside a gap agree with raw, but are no reason to read the rollup.
+            let gaps = verdict.refuted.without(periods).union(&refuted);
+            let touches = |part: &Interval| gaps.overlaps(Interval::new(part.start - 1, part.end + 1));
             let idle = periods
                 .without(&refuted)
                 .iter()
                 .filter(|part| !outcome.occupied.overlaps(*part) && touches(part))
                 .collect();
             let refuted = refuted.union(&idle);
-            let verdict = self.entry(claim, measure);
             verdict.proven = verdict.proven.without(periods).union(&periods.without(&refuted));
             verdict.refuted = verdict.refuted.without(periods).union(&refuted);
         }

@@ -119,7 +119,10 @@ pub(super) async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<(T
 }
 
 fn raw_may_succeed(error: &Error) -> bool {
-    is_type_mismatch(error) || matches!(error.kind, ErrorKind::Server(code) if !FINAL_CODES.contains(&code))
+    // SQL that comes with cached rows has a lower limit on its length.
+    is_type_mismatch(error)
+        || error.kind == ErrorKind::Limit
+        || matches!(error.kind, ErrorKind::Server(code) if !FINAL_CODES.contains(&code))
 }
 
 /// What a panel's queries have in common from one refresh to the next.

@@ -36,13 +36,9 @@ pub(super) struct Choice<'a> {
 impl<'a> Chooser<'a> {
     /// From the first rollup's first bucket to raw's TTL: what only rollups may still hold.
     pub(super) fn expired(&self, timing: &Timing) -> Option<Expired> {
-        let Matcher { family, evidence, now, question } = self.matcher;
+        let Matcher { family, now, question, .. } = self.matcher;
         let horizon = family.retention(&timing.axis)?.horizon(*now, question.context.zone)?;
-        let firsts = family.rollups.iter().enumerate().filter_map(|(index, rollup)| {
-            let rows = evidence.density(Source::Rollup(index))?.extent()?;
-            Some(rollup.grain().bucket(rows.start))
-        });
-        let first = firsts.min_by_key(|bucket| bucket.end);
+        let first = self.matcher.first_bucket();
         let from = |at| Interval::new(at, horizon).intersect(timing.range.outer);
         let (surely, possibly) =
             first.map_or((from(horizon), from(horizon)), |bucket| (from(bucket.end - 1), from(bucket.start)));

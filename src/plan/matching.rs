@@ -52,7 +52,11 @@ impl Matcher<'_> {
             });
             let timing = &timings[timing];
             let fit = Binding::of_rows(self.question, timing, rollup).and_then(|rows| {
-                let recipe = Recipe::derive(self.question, aggregates.as_ref().map_err(Reason::clone)?, rollup)?;
+                let recipe = Recipe::derive(
+                    self.question,
+                    aggregates.as_ref().map_err(|unmodelled| Code::MissingState.because(&unmodelled.message))?,
+                    rollup,
+                )?;
                 self.check_grain(&rows, timing, rollup).inspect_err(|_| matches.note_grain(&rows, rollup))?;
                 check_size(&recipe).map(|()| (rows, recipe))
             });
@@ -101,6 +105,15 @@ impl Matcher<'_> {
         Interval::new(end(range.start, rows.start), end(range.end, rows.end)).intersect(Interval::SUPPORTED)
     }
 
+    /// Of all the rollups' first buckets, the one that ends first.
+    pub(super) fn first_bucket(&self) -> Option<Interval> {
+        let firsts = self.family.rollups.iter().enumerate().filter_map(|(index, rollup)| {
+            let rows = self.evidence.density(Source::Rollup(index))?.extent()?;
+            Some(rollup.grain().bucket(rows.start))
+        });
+        firsts.min_by_key(|bucket| bucket.end)
+    }
+
     fn check_grain(&self, binding: &Binding, timing: &Timing, rollup: &Rollup) -> Result<(), Reason> {
         let own = rollup.grain();
         let reach = own.around(&self.reach(timing).into()).hull().unwrap_or(Interval::new(self.now, self.now));
@@ -135,7 +148,10 @@ impl Matcher<'_> {
             && let Some(density) =
                 self.evidence.density(Source::Rollup(index)).filter(|density| density.unlocated == 0.0)
         {
-            unfit.push(Interval::until(density.extent().map_or(horizon, |rows| rows.start.min(horizon))));
+            let first = density.extent().map_or(Interval::from(horizon), |rows| grain.bucket(rows.start));
+            // If an older rollup has rows from before it, its first bucket may lack some of them.
+            let is_younger = self.first_bucket().is_some_and(|oldest| oldest.end <= first.start);
+            unfit.push(Interval::until(horizon.min(if is_younger { first.end } else { first.start })));
         }
         grain.inside(&reach.without(&unfit.into_iter().collect()))
     }
