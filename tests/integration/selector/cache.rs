@@ -1,0 +1,70 @@
+//! The cache of settled periods.
+
+use super::*;
+
+const TOTALS: &str = "SELECT path, count(), avg(v), uniq(site), quantile(0.9)(v) FROM ev WHERE $__timeFilter(ts) GROUP BY path ORDER BY path";
+const SERIES: &str = "SELECT toStartOfHour(ts) AS t, path, quantileExact(0.9)(v), uniqExact(v) AS kinds FROM ev
+    WHERE $__timeFilter(ts) GROUP BY t, path HAVING kinds > 0 ORDER BY t, path";
+
+/// Ten days that have moved on by so many seconds.
+fn sliding<'a>(source: &'a DataSource, sql: &str, seconds: i64) -> Query<'a> {
+    source.query(sql).range_ms(ms("2026-03-01 10:20:20") + seconds * 1000, ms("2026-03-11 10:20:20") + seconds * 1000)
+}
+
+fn all_settled(answer: &Answer) -> bool {
+    let segments = answer.indicator()["segments"].as_array().unwrap();
+    segments.iter().all(|part| {
+        part["cached"] == true || part["to"].as_i64().unwrap() - part["from"].as_i64().unwrap() <= 3_600_000
+    })
+}
+
+#[test]
+fn a_sliding_range_reads_only_its_edges_with_rollups_or_without() {
+    let db = events(&rows("2026-03-01", 12, 500));
+    for (sql, accelerated) in [(TOTALS, false), (SERIES, false), (BY_SITE, true)] {
+        eventually(|| all_settled(&sliding(&db, sql, 0).equals_raw()));
+        let moved = sliding(&db, sql, 30).equals_raw();
+        assert!(all_settled(&moved) && moved.accelerated() == accelerated, "{}", moved.explanation());
+        assert!(is_cached(&sliding(&db, sql, 7200).equals_raw()), "ranges that overlap share chunks");
+        assert!(!is_cached(&sliding(&db, sql, 30).set("cache", false).equals_raw()));
+    }
+}
+
+#[test]
+fn a_late_row_or_a_delete_is_in_the_next_answer() {
+    let db = events(&rows("2026-03-01", 12, 500));
+    for change in
+        ["INSERT INTO ev VALUES ('2026-03-05 12:00:00', 'c', '/late', 1)", "DELETE FROM ev WHERE path = '/late'"]
+    {
+        let before = [TOTALS, SERIES, BY_SITE].map(|sql| {
+            eventually(|| all_settled(&sliding(&db, sql, 0).run()));
+            (sql, sliding(&db, sql, 0).run().rows())
+        });
+        db.sql(change);
+        let_changes_show();
+        for (sql, before) in before {
+            assert_ne!(sliding(&db, sql, 0).equals_raw().rows(), before);
+        }
+    }
+}
+
+#[test]
+fn data_sources_share_no_chunk_and_alerts_use_none() {
+    let db = events(&rows("2026-03-01", 12, 500));
+    eventually(|| is_cached(&sliding(&db, COUNT, 0).run()));
+    assert!(!is_cached(&sliding(&db.source(json!({})), COUNT, 0).run()));
+    assert!(!is_cached(&sliding(&db, COUNT, 0).alert().unwrap()));
+}
+
+#[test]
+fn identical_queries_that_come_together_run_once() {
+    if !has_query_log() {
+        return;
+    }
+    let db = Database::with(&[RAW, &rows("2026-03-01", 1, 600)].concat());
+    let slow = db.query("SELECT ts, sleep(1) FROM ev ORDER BY ts LIMIT 1");
+    db.query("SELECT 1").run();
+    let answers = run_together(&[slow.clone(), slow.clone(), slow]);
+    assert!(answers.into_iter().all(|answer| answer.unwrap().rows() == json!([[ms("2026-03-01"), 0]])));
+    assert_eq!(logged(&db, "query"), 1);
+}

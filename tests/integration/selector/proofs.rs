@@ -1,0 +1,74 @@
+//! Proof starts by itself, is done once, and keeps up with inserts.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::*;
+
+#[test]
+fn proof_starts_by_itself_where_a_rollup_would_pay() {
+    let db = Database::with(&[RAW, &rollup("hourly", "toStartOfHour"), &rows("2026-03-01", 10, 1)].concat());
+    let query = db.query(BY_SITE).acceleration("auto").range("2026-03-01 10:30", "2026-03-10 07:10");
+    query.equals_raw().assert_raw("proof_pending");
+    eventually(|| query.equals_raw().accelerated());
+    query.range("2026-03-01 10:30", "2026-03-01 13:10").equals_raw().assert_raw("costlier");
+}
+
+#[test]
+fn only_what_has_changed_is_proven_again() {
+    if !has_query_log() {
+        return;
+    }
+    let db = Database::with(
+        &[RAW, &rollup("hourly", "toStartOfHour"), &rows("2026-03-01", 3, 600), &rows("2026-03-01", 3, 700)].concat(),
+    );
+    db.sql("OPTIMIZE TABLE hourly FINAL");
+    let query = db.query(BY_SITE).set("cache", false).range("2026-03-01", "2026-03-03 23:59:59");
+    let proofs_after = |script: &str| {
+        db.sql(script);
+        let_changes_show();
+        assert_eq!(query.equals_raw().segment_tables(), ["hourly"]);
+        logged(&db, "proof")
+    };
+    assert_eq!(proofs_after("SELECT 1"), 1);
+    assert_eq!(
+        proofs_after("OPTIMIZE TABLE ev FINAL; ALTER TABLE ev COMMENT COLUMN v 'a value'; CREATE TABLE other AS ev"),
+        1
+    );
+    assert_eq!(proofs_after("INSERT INTO ev VALUES ('2026-03-02 05:30:00', 'c', '/', 1)"), 2);
+    let last = "SELECT query FROM system.query_log WHERE query_id LIKE 'rollhouse-proof-%' AND has(databases, '$db')
+        ORDER BY event_time_microseconds DESC LIMIT 1";
+    let hour = format!(
+        "(ts >= toDateTime({})) AND (ts < toDateTime({}))",
+        ms("2026-03-02 05:00") / 1000,
+        ms("2026-03-02 06:00") / 1000
+    );
+    assert!(db.sql(last).contains(&hour));
+}
+
+#[test]
+fn settled_periods_stay_accelerated_under_inserts_with_late_rows() {
+    let db = events(&rows("2026-03-01", 10, 600));
+    let stop = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for round in (0..200).take_while(|_| !stop.load(Ordering::Relaxed)) {
+                let late = format!("toDateTime('2026-03-05') + {}", round * 4001 % 86_400);
+                db.sql(&format!("INSERT INTO ev VALUES (now(), 'a', '/', 1), ({late}, 'late', '/', 1)"));
+                std::thread::sleep(std::time::Duration::from_millis(100));
+            }
+        });
+        let settled = db.query(&BY_SITE.replace("GROUP BY", "AND site != 'late' GROUP BY")).set("cache", false);
+        for _ in 0..8 {
+            let answer = settled.clone().range("2026-03-01", "2026-03-10 23:59:59").equals_raw();
+            let from_raw = periods(answer.assert_uses("daily"), "ev");
+            assert!(
+                from_raw.iter().all(|(from, to)| from.starts_with("03-05") && to.as_str() <= "03-06 00:00"),
+                "{from_raw:?}"
+            );
+            std::thread::sleep(std::time::Duration::from_millis(400));
+        }
+        stop.store(true, Ordering::Relaxed);
+    });
+    let_changes_show();
+    assert_eq!(db.query(BY_SITE).range("2026-03-01", "2026-03-10 23:59:59").equals_raw().segment_tables(), ["daily"]);
+}
