@@ -24,7 +24,7 @@ class Reply:
     status: int
     body: bytes
     seconds: float
-    server_timing: str | None
+    server_timing: str
 
     def checked(self) -> bytes:
         if self.status != 200:

@@ -45,7 +45,7 @@ class Endpoint:
             return self.send(method, path, body, **headers)
         content = response.read()
         self.kept.connection = connection
-        return Reply(response.status, content, time.perf_counter() - started, response.getheader("Server-Timing"))
+        return Reply(response.status, content, time.perf_counter() - started, response.getheader("Server-Timing", ""))
 
 
 class ClickHouse(Endpoint):

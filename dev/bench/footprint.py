@@ -33,11 +33,8 @@ def measure(session: Session, binary: Path, table: str) -> Footprint:
         before = plugin.cpu_seconds()
         replies = [source.ask(panel, span, cache=False).reply for _ in range(repeats)]
         cpu = (plugin.cpu_seconds() - before) / repeats
-        # A host that says when it had the frames is taken at its word: writing them as JSON takes it far longer.
-        wait = median(
-            float(each.server_timing.partition("dur=")[2]) / 1000 if each.server_timing else each.seconds
-            for each in replies
-        )
+        # Until the host has the frames, and before it writes them as JSON.
+        wait = median(float(reply.server_timing.partition("dur=")[2]) for reply in replies) / 1000
         return Footprint(cpu, wait, plugin.megabytes(peak=True), idle)
 
 
