@@ -196,7 +196,8 @@ pub fn is_never_null(expr: &Expr, table: &Definition) -> bool {
     }
 }
 
-fn is_test(expr: &Expr) -> bool {
+/// Whether an expression gives only 0, 1 or NULL.
+pub fn is_test(expr: &Expr) -> bool {
     const TESTS: &str = "equals notEquals less lessOrEquals greater greaterOrEquals in notIn like notLike ilike \
         notILike and or not isNull isNotNull startsWith endsWith empty notEmpty has match";
     expr.function().is_some_and(|name| TESTS.split(' ').any(|test| test == name))

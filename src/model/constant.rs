@@ -4,8 +4,8 @@ use jiff::civil::{Date, DateTime};
 use jiff::{Span, Timestamp};
 
 use super::Form;
-use super::reading::{operands, step, unit_of_suffix};
-use crate::sql::{Expr, time_unit};
+use super::reading::{Shift, operands, step, unit_of_suffix};
+use crate::sql::Expr;
 use crate::time::{HOUR, Interval, MINUTE, Nanos, SECOND, Zone, nanos};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -21,20 +21,13 @@ impl Constant {
         let Some((function, args)) = expr.as_call() else {
             return expr.as_integer().map(Self::Integer).or_else(|| expr.as_string().map(Self::Text));
         };
-        let shifted = |time, sign: i64, count, unit| match Self::of(count, server)? {
-            Self::Integer(count) => Self::of(time, server)?.shifted(count.checked_mul(sign)?, unit),
-            _ => None,
-        };
+        if let Some(Shift { time, sign, count, unit }) = Shift::of(expr) {
+            let Self::Integer(count) = Self::of(count, server)? else { return None };
+            return Self::of(time, server)?.shifted(count.checked_mul(sign)?, unit);
+        }
         match (function, args) {
-            ("plus" | "minus" | "multiply" | "divide" | "intDiv", [left, right]) => match right.as_call() {
-                Some((name, [count])) if name.starts_with("toInterval") && matches!(function, "plus" | "minus") => {
-                    shifted(left, if function == "plus" { 1 } else { -1 }, count, &name["toInterval".len()..])
-                }
-                _ => Self::of(left, server)?.combined(function, Self::of(right, server)?),
-            },
-            (_, [time, count]) if function.starts_with("add") => shifted(time, 1, count, time_unit(&function[3..])?),
-            (_, [time, count]) if function.starts_with("subtract") => {
-                shifted(time, -1, count, time_unit(&function[8..])?)
+            ("plus" | "minus" | "multiply" | "divide" | "intDiv", [left, right]) => {
+                Self::of(left, server)?.combined(function, Self::of(right, server)?)
             }
             _ => {
                 let (function, first, rest) = operands(expr)?;

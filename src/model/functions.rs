@@ -19,7 +19,7 @@ pub enum Purity {
 const EXTERNAL: &str = "dictget dicthas dictisin joinget regionto regionin regionhierarchy exists current getsetting \
     getmacro getserver servertimezone version authenticateduser enabledroles defaultroles enabledprofiles \
     defaultprofiles hascolumnintable";
-const OPAQUE: &str = "rand generate arrayjoin unnest untuple rownumber running neighbor block now today yesterday utctimestamp \
+const OPAQUE: &str = "rand generate arrayjoin unnest untuple rownumber running neighbor block now yesterday utctimestamp \
     utc_timestamp curdate current_timestamp current_date localtime sleep throwif totypename tocolumntypename \
     dumpcolumnstructure isconstant bytesize lowcardinality indexhint getsizeofenumtype defaultvalueofargumenttype \
     hostname fqdn uptime shard queryid query_id initialquery initial_query filesystem file fuzz arrayshuffle \
@@ -94,7 +94,8 @@ fn is_set_test(name: &str) -> bool {
 
 fn purity_by_name(name: &str) -> Purity {
     let listed = |prefixes: &str| prefixes.split(' ').any(|prefix| name.starts_with(prefix));
-    if listed(OPAQUE) {
+    // As a prefix, `today` would take in `toDayOfWeek`.
+    if listed(OPAQUE) || name == "today" {
         Purity::Opaque
     } else if listed(EXTERNAL) || matches!(name, "user" | "database" | "timezone") {
         Purity::External

@@ -10,7 +10,7 @@ mod quantile;
 mod range;
 mod reading;
 
-pub use aggregate::{Aggregate, Output, counted_condition, has_value, is_never_null};
+pub use aggregate::{Aggregate, Output, counted_condition, has_value, is_never_null, is_test};
 pub use axis::Axis;
 pub use block::{Block, Item, depends_on_rows};
 pub use functions::{Functions, Purity};

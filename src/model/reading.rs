@@ -31,20 +31,67 @@ pub enum Form {
 /// What one function does to a time. Without a grain it only changes the form.
 pub(super) type Step = (Option<Grain>, Form);
 
+/// How far a time is shifted and, if that is in days, by which zone's calendar.
+type Distance = (Nanos, Option<Zone>);
+
 impl Reading {
     /// `None` unless all of `expr` is understood, from the column outwards.
     pub fn of(expr: &Expr, axis: &Axis, server: &Zone) -> Option<Self> {
+        let (reading, shifted) = Self::after_shift(expr, axis, server)?;
+        let Some((distance, by_calendar)) = shifted else { return Some(reading) };
+        // A shift keeps together the buckets that divide it. One by days is longer or shorter across a change of clocks.
+        let clocks = by_calendar.filter(|zone| *zone != Zone::UTC).map(|zone| Grain::local(HOUR, &zone));
+        let fits = |grain: &Grain| {
+            distance % grain.length() == 0
+                && clocks.iter().chain([&reading.grain]).all(|own| grain.always_nests_in(own))
+        };
+        let grain =
+            [DAY, HOUR, 30 * MINUTE, 15 * MINUTE, 5 * MINUTE, MINUTE].map(Grain::fixed).into_iter().find(fits)?;
+        Some(Self { grain, form: Form::Other })
+    }
+
+    /// The reading of the time as it is once shifted.
+    fn after_shift(expr: &Expr, axis: &Axis, server: &Zone) -> Option<(Self, Option<Distance>)> {
         if expr.as_column() == Some(&axis.column) {
-            return Some(axis.reading.clone());
+            return Some((axis.reading.clone(), None));
+        }
+        if let Some(shift) = Shift::of(expr) {
+            let (inner, None) = Self::after_shift(shift.time, axis, server)? else { return None };
+            let (Form::DateTime(zone) | Form::DateTime64(zone)) = &inner.form else { return None };
+            let lengths = [("Second", SECOND), ("Minute", MINUTE), ("Hour", HOUR), ("Day", DAY), ("Week", 7 * DAY)];
+            let (_, length) = lengths.into_iter().find(|(unit, _)| *unit == shift.unit)?;
+            let distance = shift.count.as_integer()?.checked_mul(length)?;
+            let by_calendar = (length >= DAY).then(|| zone.clone());
+            return (inner.grain.length() <= SECOND).then_some((inner, Some((distance, by_calendar))));
         }
         let (function, time, rest) = operands(expr)?;
-        let inner = Self::of(time, axis, server)?;
+        let (inner, shifted) = Self::after_shift(time, axis, server)?;
         let (grain, form) = step(function, &inner.form, &rest, server)?;
-        match grain {
-            Some(grain) if inner.grain.always_nests_in(&grain) => Some(Self { grain, form }),
-            Some(grain) if !grain.always_nests_in(&inner.grain) => None,
-            _ => Some(Self { grain: inner.grain, form }),
-        }
+        let grain = match grain {
+            Some(grain) if inner.grain.always_nests_in(&grain) => grain,
+            Some(grain) if !grain.always_nests_in(&inner.grain) => return None,
+            _ => inner.grain,
+        };
+        Some((Self { grain, form }, shifted))
+    }
+}
+
+/// `time + INTERVAL count unit`, `subtractDays(time, count)` and their like.
+pub(super) struct Shift<'a> {
+    pub(super) time: &'a Expr,
+    pub(super) sign: i64,
+    pub(super) count: &'a Expr,
+    pub(super) unit: &'a str,
+}
+
+impl<'a> Shift<'a> {
+    pub(super) fn of(expr: &'a Expr) -> Option<Self> {
+        let (function, [time, amount]) = expr.as_call()? else { return None };
+        let (count, unit) = match (function, amount.as_call()) {
+            ("plus" | "minus", Some((name, [count]))) => (count, name.strip_prefix("toInterval")?),
+            _ => (amount, time_unit(function.strip_prefix("add").or_else(|| function.strip_prefix("subtract"))?)?),
+        };
+        Some(Self { time, sign: if function == "plus" || function.starts_with("add") { 1 } else { -1 }, count, unit })
     }
 }
 
@@ -67,7 +114,7 @@ pub(super) fn operands(expr: &Expr) -> Option<(&str, &Expr, Vec<&Expr>)> {
 }
 
 pub(super) fn step(function: &str, form: &Form, args: &[&Expr], server: &Zone) -> Option<Step> {
-    let named = args.last().and_then(|last| Zone::named(&last.as_string()?));
+    let named = args.last().filter(|_| function != "CAST").and_then(|last| Zone::named(&last.as_string()?));
     let args = &args[..args.len() - usize::from(named.is_some())];
     match form {
         Form::Integer(unit) | Form::Float(unit) => {
@@ -165,6 +212,7 @@ fn of_calendar(function: &str, args: &[&Expr], zone: &Zone) -> Option<Step> {
     let (date, days) = (Form::Date(zone.clone()), Grain::local(DAY, zone));
     let (grain, form) = match (function, args) {
         ("toDate" | "toDate32", []) => (days, date),
+        ("CAST", [to]) if matches!(to.as_string()?.as_str(), "Date" | "Date32") => (days, date),
         ("toYYYYMMDD", []) => (days, Form::Digits(zone.clone())),
         ("toMonday", []) => (Grain::weeks(1, true, zone), date),
         ("toStartOfWeek", []) => (Grain::weeks(1, false, zone), date),
@@ -212,8 +260,10 @@ fn start_of_interval(count: i64, unit: &str, zone: &Zone) -> Option<(Grain, Form
     let length = |unit: Nanos| count.checked_mul(unit).filter(|&length| length <= 400 * DAY);
     Some(match unit {
         "Millisecond" if count % 1000 == 0 => (start_of_interval(count / 1000, "Second", zone)?.0, Form::Other),
-        "Second" if count % 60 == 0 => (Grain::fixed(length(SECOND)?), date_time),
+        "Second" if count % 60 == 0 => start_of_interval(count / 60, "Minute", zone)?,
         "Second" => (Grain::fixed(gcd(count, 900) * SECOND), exact(900 % count == 0, date_time)),
+        // A zone that began 1970 with odd seconds in its offset counts from midnight.
+        "Minute" if zone.offset(0) % MINUTE != 0 && 60 % count != 0 => return None,
         "Minute" => (Grain::fixed(length(MINUTE)?), date_time),
         "Hour" => (Grain::local(gcd(count, 24) * HOUR, zone), exact(24 % count == 0, date_time)),
         "Day" => (Grain::local(length(DAY)?, zone), date_time),

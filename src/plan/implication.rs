@@ -46,6 +46,8 @@ impl<'a> Test<'a> {
             Some(Kind::Beyond(if flipped { side.reverse() } else { side }, number(value)?, inclusive))
         };
         let kind = match function {
+            // Beside a tuple, a list of literals is one value.
+            _ if matches!(subject.function(), Some("tuple" | "array")) => return None,
             _ if !values.iter().all(|value| value.as_literal().is_some_and(|text| text != "NULL")) => return None,
             "equals" | "in" => Kind::OneOf(values),
             "notEquals" | "notIn" => Kind::NoneOf(values),

@@ -13,10 +13,11 @@
 use super::binding::Translator;
 use super::question::{Question, place};
 use crate::catalog::{Measure, Rollup, State, Storage};
-use crate::model::{Aggregate, Output, Quantile, has_value};
+use crate::model::{Aggregate, Output, Quantile, has_value, is_never_null, is_test};
 use crate::reason::{Code, Reason};
 use crate::sql::Expr;
 use crate::sql::compose::nth;
+use crate::sql::types::Type;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Recipe {
@@ -69,6 +70,14 @@ pub(super) fn modelled(question: &Question) -> Result<Vec<Aggregate>, Reason> {
                 .because(format!("{call} is not among the functions that rollups can answer."))),
         };
     question.block.aggregates.iter().map(model).collect()
+}
+
+fn is_plain_number(data_type: &Type) -> bool {
+    data_type.is_number() && !data_type.is_decimal()
+}
+
+fn null_if(condition: Expr, value: Expr) -> Expr {
+    Expr::call("if", [condition, Expr::literal("NULL"), value])
 }
 
 struct Deriving<'a> {
@@ -136,7 +145,12 @@ impl<'a> Deriving<'a> {
         });
         let measure =
             usable.min_by_key(|measure| wanted.conditions.len().saturating_sub(measure.aggregate.conditions.len()))?;
-        let condition = Expr::all(rest(&measure.aggregate).into_iter().map(|condition| self.lift(condition)));
+        // `if` and `AND` take any number for a condition, but `-If` does not.
+        let flag = |condition: &Expr| match is_test(condition) {
+            true => self.lift(condition),
+            false => self.lift(condition).with("notEquals", Expr::literal(0)),
+        };
+        let condition = Expr::all(rest(&measure.aggregate).into_iter().map(flag));
         let column = nth("_m", place(&mut self.recipe.partials, &(measure.aggregate.clone(), measure.storage.clone())));
         Some((measure, column, condition))
     }
@@ -147,11 +161,29 @@ impl<'a> Deriving<'a> {
             (Some(wanted), Some(stored)) => wanted.same_sketch(&stored) && own.container != "Map",
             _ => own.function == wanted.function && own.params == wanted.params,
         })?;
-        let or_null = if wanted.or_null && !measure.aggregate.or_null { "OrNull" } else { "" };
-        Some(match (&measure.storage, quantile) {
-            (Storage::State(state), Some(quantile)) => state.merge_as(&quantile, or_null, column, condition),
-            (storage, _) => storage.merge(or_null, column, condition),
-        })
+        let adds_null = wanted.or_null && !measure.aggregate.or_null;
+        let Storage::State(state) = &measure.storage else {
+            return Some(measure.storage.merge(if adds_null { "OrNull" } else { "" }, column, condition));
+        };
+        let skips_nulls = !wanted.args.iter().all(|arg| is_never_null(arg, self.question.table));
+        let merged = match &quantile {
+            Some(quantile) => state.merge_as(quantile, "", column, condition.clone()),
+            None => measure.storage.merge("", column, condition.clone()),
+        };
+        let is_one_of_several =
+            quantile.is_some_and(|own| !own.plural) && measure.aggregate.quantile().is_some_and(|own| own.plural);
+        if is_one_of_several && state.arguments.first().is_none_or(Type::is_nullable) && skips_nulls {
+            // Such a state does not remember that all of its values were NULL. Of numbers, it then gives NaN.
+            state.arguments.first().is_some_and(is_plain_number).then_some(())?;
+            return Some(null_if(merged.clone().apply("isNaN"), merged));
+        }
+        if !adds_null {
+            return Some(merged);
+        }
+        // `-Merge` takes no `-OrNull`. Of NULLs alone, a distinct count is 0 and the others are NULL already.
+        let rows = Aggregate::new("count", Vec::new(), condition.into_iter().collect()).call();
+        (!skips_nulls || !wanted.function.starts_with("uniq"))
+            .then(|| null_if(rows.with("equals", Expr::literal(0)), merged))
     }
 
     /// `sum(status)`: each value counts as often as it has rows.
@@ -164,6 +196,10 @@ impl<'a> Deriving<'a> {
         self.is_dimensional(value).then_some(())?;
         let (measure, rows, condition) =
             self.find(&Aggregate::new("count", Vec::new(), wanted.conditions.clone()), |own| own.is_row_count())?;
+        // A product of decimals is as narrow as its wider factor.
+        let column = value.as_column().and_then(|name| self.question.table.column(name));
+        let is_decimal = column.is_some_and(|column| column.data_type.is_decimal());
+        let rows = if is_decimal { rows.with("toDecimal128", Expr::literal(0)) } else { rows };
         Some(measure.storage.merge("", self.lift(value).with("multiply", rows), condition))
     }
 
@@ -187,7 +223,7 @@ impl<'a> Deriving<'a> {
         // Of other types, `quantile` gives a value of that type.
         let is_plain = |(own, storage): &(Aggregate, Storage)| {
             own.args == wanted.args
-                && matches!(storage, Storage::State(state) if state.arguments.first().is_some_and(|arg| arg.is_number() && !arg.is_decimal()))
+                && matches!(storage, Storage::State(state) if state.arguments.first().is_some_and(is_plain_number))
         };
         self.recipe.partials.iter().any(is_plain).then_some(())?;
         self.recipe.borrowed_sketch = Some("quantileTDigest".to_owned());

@@ -12,6 +12,8 @@
 //! ) GROUP BY _k0 ORDER BY mean LIMIT 5
 //! ```
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use super::binding::Binding;
@@ -22,7 +24,7 @@ use crate::model::depends_on_rows;
 use crate::reason::{Code, Reason};
 use crate::sql::compose::{Composed, numbered, union};
 use crate::sql::print::{self, Printer};
-use crate::sql::select::Statement;
+use crate::sql::select::{Select, Statement};
 use crate::sql::splice::Splice;
 use crate::sql::{Expr, Op, Span};
 use crate::time::{Interval, Intervals};
@@ -188,6 +190,10 @@ pub(super) fn check_names(statement: &Statement, index: usize, question: &Questi
             .is_some_and(|rest| rest.parse::<u8>().is_ok())
     };
     let select = &statement.selects[index];
+    let changed = Err(Code::UnsupportedSql.because("A rewrite would change what one of the query's names means."));
+    if loses_inner_alias(select, question) {
+        return changed;
+    }
     for (other, inner) in statement.selects.iter().enumerate() {
         let sees = other != index && statement.scopes(other).any(|scope| std::ptr::eq(scope, select));
         let clashes = |node: &Expr| match &node.op {
@@ -199,8 +205,28 @@ pub(super) fn check_names(statement: &Statement, index: usize, question: &Questi
         if inner.expressions().any(|expr| expr.contains(&clashes))
             || inner.with_items.iter().any(|(name, _)| is_ours(name))
         {
-            return Err(Code::UnsupportedSql.because("A rewrite would change what one of the query's names means."));
+            return changed;
         }
     }
     Ok(())
+}
+
+/// Whether an alias inside an expression, as in `sum(v) * (8 AS bits)`, is used by text that is kept as it is.
+fn loses_inner_alias(select: &Select, question: &Question) -> bool {
+    let (block, mut inner) = (&question.block, HashSet::new());
+    let below_items = select.items.iter().flat_map(|item| &item.expr.args);
+    for expr in below_items.chain(select.expressions().skip(select.items.len())) {
+        expr.visit(&mut |node| inner.extend(if let Op::Alias(name) = &node.op { Some(name.as_str()) } else { None }));
+    }
+    if inner.is_empty() {
+        return false;
+    }
+    let resolved = block.items.iter().map(|item| (&item.span, &item.expr));
+    let resolved = resolved.chain(block.later.iter().map(|slot| (&slot.span, &slot.expr)));
+    let constant = resolved.filter(|(_, expr)| !depends_on_rows(expr, question.context.functions));
+    let constant: HashSet<&Span> = constant.map(|(span, _)| span).collect();
+    let slots = select.items.iter().chain(select.group_keys()).chain(&select.order_keys).chain(&select.after_grouping);
+    let with = select.with_aliases.iter().filter(|(name, _)| !block.row_aliases.contains(name)).map(|(_, expr)| expr);
+    let mut kept = slots.filter(|slot| constant.contains(&slot.span)).map(|slot| &slot.expr).chain(with);
+    kept.any(|expr| expr.contains(&|node| node.as_name().is_some_and(|name| inner.contains(name))))
 }

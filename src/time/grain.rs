@@ -4,6 +4,7 @@ use std::fmt;
 
 use jiff::civil::Date;
 
+use super::zone::Transition;
 use super::{DAY, HOUR, Interval, Intervals, MILLISECOND, MINUTE, Nanos, SECOND, Zone, is_open};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -97,12 +98,20 @@ impl Grain {
         set.iter().map(|interval| Interval::new(self.floor(interval.start), self.ceil(interval.end))).collect()
     }
 
-    /// The days around each change of clocks that is no whole number of buckets, such as an hour's shift under
-    /// buckets of four hours. ClickHouse cuts those days in ways of its own, so nothing is assumed of them.
+    /// Whether a change of clocks upsets the buckets, as an hour's shift does those of four hours.
+    fn is_upset_by(&self, change: Transition) -> bool {
+        let (length, zone) = (self.length(), self.zone());
+        if self.is_whole_days() {
+            return zone.wall_clock(change.at).date() < zone.wall_clock(change.at - SECOND).date();
+        }
+        length > HOUR || (change.after - change.before) % length != 0 || self.floor(change.at) != change.at
+    }
+
+    /// The days around each change of clocks that upsets the buckets. ClickHouse cuts those days in ways of its own,
+    /// so nothing is assumed of them.
     pub fn irregular(&self, range: Interval) -> Intervals {
         let range = Interval::new(range.start.saturating_sub(2 * DAY), range.end.saturating_add(2 * DAY));
-        let changes = self.zone().transitions(range);
-        let odd = changes.filter(|change| !self.is_whole_days() && (change.after - change.before) % self.length() != 0);
+        let odd = self.zone().transitions(range).filter(|change| self.is_upset_by(*change));
         odd.map(|change| Interval::new(change.at - 26 * HOUR, change.at + 26 * HOUR)).collect()
     }
 
@@ -129,17 +138,19 @@ impl Grain {
                     zone.offsets(range).into_iter().all(|own| theirs.iter().all(|&theirs| in_phase(own, theirs)))
                 };
                 phases_agree
-                    && other.transitions(range).all(|change| {
-                        self.floor(change.at) == change.at
-                            || zone == other && (change.after - change.before) % length != 0
-                    })
+                    && other
+                        .transitions(range)
+                        .all(|change| self.floor(change.at) == change.at || zone == other && self.is_upset_by(change))
             }
         }
     }
 
-    /// Whether the buckets nest under every zone's present rules.
+    /// Whether the buckets nest under the rules that their zones have had in this century.
     pub fn always_nests_in(&self, coarse: &Self) -> bool {
-        self.nests_in(coarse, Interval::new(1_672_531_200 * SECOND, 1_735_689_600 * SECOND))
+        let [year_2000, year_2023, year_2025] = [946_684_800, 1_672_531_200, 1_735_689_600].map(|at| at * SECOND);
+        // Zones have moved against each other, but only by quarters of an hour. Two years show all else.
+        let drifts = self.zone() != coarse.zone() && self.length() > 15 * MINUTE;
+        self.nests_in(coarse, Interval::new(if drifts { year_2000 } else { year_2023 }, year_2025))
     }
 }
 

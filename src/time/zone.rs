@@ -38,9 +38,12 @@ impl Zone {
         self.0.to_datetime(timestamp(at))
     }
 
-    /// The first instant of a day, which is not midnight where that was skipped.
+    /// The first instant of a day, which is not midnight where that was skipped. Where clocks went back from just
+    /// after midnight into the day before, it is the second midnight.
     pub fn start_of(&self, date: Date) -> Nanos {
-        self.0.to_timestamp(date.into()).map_or(Nanos::MAX, nanos)
+        let midnight = self.0.to_ambiguous_timestamp(date.into());
+        let [first, last] = [midnight.compatible(), midnight.later()].map(|at| at.map_or(Nanos::MAX, nanos));
+        if first != last && self.wall_clock(last - SECOND).date() < date { last } else { first }
     }
 
     /// The instant at which clocks show this, unless they skip it or show it twice.
