@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
+use super::bounds::{self, Side};
 use super::{Answer, Frame};
 
 const FLOAT64_ROUNDING: f64 = 1e-9;
 const FLOAT32_ROUNDING: f64 = 1e-5;
 
-pub(super) fn exactly(answer: &Answer, raw: &Answer, ordered: bool) -> Result<(), String> {
+pub(crate) fn exactly(answer: &Answer, raw: &Answer, ordered: bool) -> Result<(), String> {
     same_shape(answer, raw)?;
     for (frame, raw) in answer.frames.iter().zip(&raw.frames) {
         let key = if ordered { Vec::new() } else { sort_key(raw, &[]) };
@@ -21,11 +22,18 @@ pub(super) fn exactly(answer: &Answer, raw: &Answer, ordered: bool) -> Result<()
 }
 
 /// Rows are matched by their exact columns, since an approximate one may order them otherwise.
-pub(super) fn within(answer: &Answer, raw: &Answer, columns: &[String], bounds: [&Answer; 2]) -> Result<(), String> {
+/// `run` answers the SQL of a bound from raw.
+pub(crate) fn within_bounds(
+    answer: &Answer,
+    raw: &Answer,
+    columns: &[String],
+    run: impl Fn(String) -> Answer,
+) -> Result<(), String> {
     same_shape(answer, raw)?;
+    let [low, high] = [Side::Low, Side::High].map(|side| run(bounds::rewrite(raw.executed_sql(), side)));
     for (index, frame) in answer.frames.iter().enumerate() {
         let key = sort_key(frame, columns);
-        let [rows, raw, low, high] = [answer, raw, bounds[0], bounds[1]].map(|each| sorted(&each.frames[index], &key));
+        let [rows, raw, low, high] = [answer, raw, &low, &high].map(|each| sorted(&each.frames[index], &key));
         for (at, row) in rows.iter().enumerate() {
             for (column, field) in frame.fields.iter().enumerate() {
                 let (cell, exact) = (&row[column], &raw[at][column]);

@@ -19,6 +19,7 @@ use std::sync::LazyLock;
 
 pub(crate) use answer::{Answer, Failure, Field, Frame};
 pub(crate) use clickhouse::{Database, User, clickhouse_url, has_query_log, is_at_least};
+pub(crate) use compare::{exactly, within_bounds};
 pub(crate) use grafana::{DataSource, grafana, grafana_url, send};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 pub(crate) use query::{Format, Query, run_together};

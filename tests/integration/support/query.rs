@@ -145,12 +145,10 @@ impl<'a> Query<'a> {
         if self.approximate.is_empty() {
             return compare::exactly(answer, &raw, !self.any_order && bounds::is_ordered(raw.executed_sql()));
         }
-        let bound = |side| {
-            let sql = bounds::rewrite(raw.executed_sql(), side);
+        compare::within_bounds(answer, &raw, &self.approximate, |sql| {
             let query = unaccelerated.clone().set("editorType", "sql").set("rawSql", sql);
             query.set("builder", Value::Null).set("adhocFilters", json!([])).run()
-        };
-        compare::within(answer, &raw, &self.approximate, [&bound(bounds::Side::Low), &bound(bounds::Side::High)])
+        })
     }
 
     fn target(&self, ref_id: &str) -> Value {
