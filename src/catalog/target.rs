@@ -277,7 +277,10 @@ impl Target<'_> {
                 ("equals", [left, value]) if *left == expr && value.as_literal().is_some() => Some(value.clone()),
                 _ => None,
             });
-            if let Some(stored) = pinned.or_else(|| self.derived(rollup, column)) {
+            // As a constant, the value would stay in the rows of subtotals on 24.8.
+            if let Some(stored) =
+                pinned.map(|value| value.apply("materialize")).or_else(|| self.derived(rollup, column))
+            {
                 rollup.dimensions.push(Dimension { expr, stored: stored.cast(column.data_type.logical()) });
             }
         }

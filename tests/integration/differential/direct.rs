@@ -82,7 +82,8 @@ impl Direct {
 fn answer(meta: Value, lines: &[String]) -> Answer {
     let rows: Vec<Vec<Value>> = lines.iter().map(|line| serde_json::from_str(line).unwrap()).collect();
     let field = |(column, name): (usize, &Value)| {
-        let data_type = Type::parse(rows[1][column].as_str().unwrap()).logical().to_string();
+        let data_type = Type::parse(rows[1][column].as_str().unwrap());
+        let data_type = data_type.base().logical().nullable_if(data_type.is_nullable()).to_string();
         let kind = match &data_type {
             own if own.contains("Float32") => "float32",
             own if own.contains("Float64") => "float64",

@@ -311,10 +311,7 @@ impl<'a> Author<'a> {
         let top = format!("SELECT {dimension} {} GROUP BY 1 ORDER BY {exact} DESC, 1 LIMIT 2", other.input());
         let total = format!("(SELECT {exact} {})", other.input());
         match self.dice.between(0, 10) {
-            0 => format!(
-                "SELECT *, toString(k0), {} FROM ({sql})",
-                ["k0", "a0"].map(|name| format!("toTypeName(materialize({name}))")).join(", ")
-            ),
+            0 => format!("SELECT *, toString(k0) FROM ({sql})"),
             1 => format!("SELECT count(), max(a0), uniqExact(k0) FROM ({})", other.sql()),
             2 => format!("WITH c AS ({sql}) SELECT * FROM c {{|WHERE k0 IS NOT NULL|UNION ALL SELECT * FROM c}}"),
             3 => format!(

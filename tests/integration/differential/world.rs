@@ -6,8 +6,16 @@ use super::direct::Direct;
 use super::schema::{Rollup, raw_table};
 use crate::support::*;
 
-/// On so few rows, threads and logs would be a third of the cost.
-pub(super) const FRUGAL: [(&str, &str); 2] = [("max_threads", "1"), ("log_queries", "0")];
+/// On so few rows, threads, logs, profilers and the compiler would be much of the cost.
+pub(super) const FRUGAL: [(&str, &str); 7] = [
+    ("max_threads", "1"),
+    ("log_queries", "0"),
+    ("compile_expressions", "0"),
+    ("compile_aggregate_expressions", "0"),
+    ("compile_sort_description", "0"),
+    ("query_profiler_real_time_period_ns", "0"),
+    ("query_profiler_cpu_time_period_ns", "0"),
+];
 
 pub(super) fn options() -> Value {
     let settings = FRUGAL.map(|(name, value)| json!({ "setting": name, "value": value }));
