@@ -95,9 +95,9 @@ test('from a new data source to an accelerated, filtered panel', async (page, t)
 
   // Use a variable.
   await button('Add variable').click();
-  await page.getByRole('dialog').getByLabel('Name').fill('site');
+  await page.locator('#name').fill('site');
   await typeSql(page, 'SELECT DISTINCT site FROM events ORDER BY site');
-  await page.getByRole('dialog').getByLabel('Name').click();
+  await page.locator('#name').click();
   await button('Add').click();
   await choose(page, 'Column', 'site');
   assert.equal(total(await answerTo(page, () => choose(page, 'Value', '$site'))), await rawCount('true'));

@@ -108,8 +108,8 @@ export function usePages(contextOptions = {}) {
         await body(page, t);
       } catch (error) {
         const path = `.build/failures/${name.replace(/\W+/g, '-')}.png`;
-        await page.screenshot({ path });
-        t.diagnostic(`The page is in ${path}.`);
+        const saved = () => t.diagnostic(`The page is in ${path}.`);
+        await page.screenshot({ path, timeout: 10_000 }).then(saved, () => t.diagnostic('The page does not respond.'));
         throw error;
       }
       assert.deepEqual(errors, []);
@@ -136,9 +136,14 @@ export function editPanel(page, datasource, target, dashboard) {
 
 /** What the panel's query A sent and got back, because of `action`. */
 export async function answerTo(page, action) {
-  const isPanelQuery = (request) =>
-    request.url().includes('/api/ds/query') && request.postDataJSON().queries[0].refId === 'A';
-  const [request] = await Promise.all([page.waitForRequest(isPanelQuery), action()]);
+  // A request that was under way already, or that a newer one cancels, is not the answer.
+  const sent = new Set();
+  const note = (request) => sent.add(request);
+  const isAnswer = (request) =>
+    sent.has(request) && request.url().includes('/api/ds/query') && request.postDataJSON().queries[0].refId === 'A';
+  page.on('request', note);
+  const [request] = await Promise.all([page.waitForEvent('requestfinished', isAnswer), action()]);
+  page.off('request', note);
   const { frames, error } = (await (await request.response()).json()).results.A;
   assert.equal(error, undefined);
   const [{ schema, data }] = frames;
