@@ -1,10 +1,11 @@
 //! Reading the catalog from the server's own tables.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use quick_cache::sync::Cache;
 use serde::Deserialize;
 
 use super::{Family, Schema, Types};
@@ -19,6 +20,9 @@ use crate::time::Zone;
 const ACCESS_DENIED: u32 = 497;
 /// Of a row of `system.tables`.
 const DIGEST: &str = "cityHash64(create_table_query)";
+
+/// By the server's version, which alone decides them. Listing them takes the server a tenth of a second.
+static FUNCTIONS: LazyLock<Cache<String, Arc<Functions>>> = LazyLock::new(|| Cache::new(8));
 
 pub fn is_denied(error: &Error) -> bool {
     error.kind == ErrorKind::Server(ACCESS_DENIED)
@@ -97,10 +101,7 @@ impl Catalog {
         for table in list(client, LINKING).await? {
             schema.add(table.definition(), &table.inner);
         }
-        let functions = match previous {
-            Some(previous) => previous.functions.clone(),
-            None => Arc::new(functions(client).await?),
-        };
+        let functions = FUNCTIONS.get_or_insert_async(&server.version, functions(client)).await?;
         Ok(Self { schema: Arc::new(schema), functions, zone, read_at, took, definitions })
     }
 
@@ -163,7 +164,7 @@ impl Catalog {
     }
 }
 
-async fn functions(client: &Client) -> Result<Functions> {
+async fn functions(client: &Client) -> Result<Arc<Functions>> {
     #[derive(Deserialize)]
     struct Function {
         name: String,
@@ -176,5 +177,5 @@ async fn functions(client: &Client) -> Result<Functions> {
     for function in client.rows::<Function>(ask(sql.to_owned())).await? {
         functions.add(&function.name, function.is_aggregate != 0, function.deterministic != Some(0));
     }
-    Ok(functions)
+    Ok(Arc::new(functions))
 }

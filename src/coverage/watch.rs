@@ -195,9 +195,15 @@ impl Watch {
                 if watch.used_at.lock().take_if(|at| at.elapsed() > IN_USE_FOR).is_some() {
                     return;
                 }
-                if watch.shared.budget.allows_work() && watch.sync(Instant::now() - POLL_EVERY / 4).await.is_ok() {
-                    watch.resume();
+                if !watch.shared.budget.allows_work() {
+                    continue;
                 }
+                // The table or the server is gone. The next query starts the polls again.
+                if watch.sync(Instant::now() - POLL_EVERY / 4).await.is_err() {
+                    *watch.used_at.lock() = None;
+                    return;
+                }
+                watch.resume();
             }
         });
     }
