@@ -21,7 +21,7 @@ const ACCESS_DENIED: u32 = 497;
 /// Of a row of `system.tables`.
 const DIGEST: &str = "cityHash64(create_table_query)";
 
-/// By the server's version, which alone decides them. Listing them takes the server a tenth of a second.
+/// By the server's address and version. Listing them takes the server a tenth of a second.
 static FUNCTIONS: LazyLock<Cache<String, Arc<Functions>>> = LazyLock::new(|| Cache::new(8));
 
 pub fn is_denied(error: &Error) -> bool {
@@ -101,7 +101,9 @@ impl Catalog {
         for table in list(client, LINKING).await? {
             schema.add(table.definition(), &table.inner);
         }
-        let functions = FUNCTIONS.get_or_insert_async(&server.version, functions(client)).await?;
+        let functions = FUNCTIONS
+            .get_or_insert_async(&format!("{} {}", client.address(), server.version), functions(client))
+            .await?;
         Ok(Self { schema: Arc::new(schema), functions, zone, read_at, took, definitions })
     }
 

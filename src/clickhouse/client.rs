@@ -67,6 +67,11 @@ impl Client {
         Ok(Self { transport: self.transport.clone(), session: Session::new(&self.transport.connection, identity)? })
     }
 
+    /// The server's host and port.
+    pub fn address(&self) -> String {
+        self.transport.connection.address()
+    }
+
     /// As configured, so empty for the user's default. [`Server::database`] is never empty.
     pub fn database(&self) -> &str {
         &self.transport.connection.database
