@@ -16,7 +16,7 @@ pub struct Retention {
 
 impl Retention {
     /// `partial` takes in the rules that delete only some of the old rows, or group them.
-    pub(super) fn of(table: &Definition, axis: &Axis, partial: bool, context: Context) -> Option<Self> {
+    pub fn of(table: &Definition, axis: &Axis, partial: bool, context: Context) -> Option<Self> {
         let rule = |at: &Expr| {
             let at = spelled_out(&Block::expression(at, table, context).ok()?, table, context);
             let ("plus", [time, interval]) = at.as_call()? else { return None };

@@ -142,7 +142,7 @@ impl Catalog {
     }
 
     /// Leaves out the expressions that the server rejects.
-    async fn types_of(&self, client: &Client, table: &TableName, exprs: &[Expr]) -> Result<Vec<(Expr, Type)>> {
+    pub async fn types_of(&self, client: &Client, table: &TableName, exprs: &[Expr]) -> Result<Vec<(Expr, Type)>> {
         let item = |(index, expr): (usize, &Expr)| match self.functions.is_aggregate_call(expr) {
             true => format!("{expr} AS _t{index}"),
             false => format!("any({expr}) AS _t{index}"),

@@ -90,6 +90,15 @@ impl Schema {
         sources.into_iter().flat_map(|source| self.readers(source)).filter(move |link| !own.contains(link))
     }
 
+    /// Each table that may have rollups, those first that no view writes to.
+    pub fn sources(&self) -> impl Iterator<Item = &TableName> {
+        let sources = self.links.iter().map(|link| &link.source).unique();
+        let sources = sources.flat_map(|source| self.in_front(source).map(|(table, _)| table).chain([source]));
+        // A table that a queue fills is raw to the queue's other views.
+        let queued = self.links.iter().map(|link| &link.target).filter(|target| self.siblings(target).next().is_some());
+        sources.chain(queued).unique().sorted_by_key(|table| self.feeders(table).count())
+    }
+
     /// Every view that a table's rows can reach.
     pub fn downstream<'a>(&'a self, table: &'a TableName) -> Vec<&'a Link> {
         let mut links: Vec<&Link> = self.readers(table).chain(self.siblings(table)).unique().collect();

@@ -51,6 +51,8 @@ pub struct Outcome {
     pub differing: Intervals,
     /// Of those, where the rollup lacks something that raw has.
     pub short: Intervals,
+    /// Of those, where it has something that raw lacks.
+    pub surplus: Intervals,
     /// For each measure of the claim, where its values differ.
     pub measures: Vec<(usize, Intervals)>,
 }
@@ -60,19 +62,35 @@ impl Comparison<'_> {
     pub const MAX_MEASURES: usize = 60;
 
     pub async fn run(&self, client: &Client, statement: impl Fn(String) -> Statement) -> Result<Outcome> {
+        self.run_over(|measure| measure.storage.from_rows(&measure.aggregate), client, statement).await
+    }
+
+    /// `partial` gives a measure's partial result from the rows of `raw`, which may itself be a rollup.
+    pub async fn run_over(
+        &self,
+        partial: impl Fn(&Measure) -> Expr,
+        client: &Client,
+        statement: impl Fn(String) -> Statement,
+    ) -> Result<Outcome> {
         #[derive(Deserialize)]
         struct Bucket {
             start: i64,
             faults: u64,
         }
-        let mut buckets: Vec<Bucket> = client.rows(statement(self.sql()).purpose("proof")).await?;
+        let mut buckets: Vec<Bucket> = client.rows(statement(self.sql(partial)).purpose("proof")).await?;
         let grain = self.rollup.grain();
         let start = |bucket: &Bucket| -> Nanos { bucket.start.saturating_mul(SECOND) };
         let expected = |at| grain.floor(at) == at && self.periods.overlaps(Interval::new(at, at.saturating_add(1)));
         // The server cuts time in another way than we do.
         if !buckets.iter().map(start).all(expected) {
             let all = || self.periods.clone();
-            return Ok(Outcome { occupied: all(), differing: all(), short: all(), measures: Vec::new() });
+            return Ok(Outcome {
+                occupied: all(),
+                differing: all(),
+                short: all(),
+                surplus: all(),
+                measures: Vec::new(),
+            });
         }
         let occupied = buckets.iter().map(|bucket| grain.bucket(start(bucket))).collect();
         buckets.retain(|bucket| bucket.faults != 0);
@@ -89,11 +107,12 @@ impl Comparison<'_> {
             occupied,
             differing: with(LESS | MORE | VANISHING),
             short: with(LESS),
+            surplus: with(MORE),
             measures: measures.collect(),
         })
     }
 
-    fn sql(&self) -> String {
+    fn sql(&self, partial: impl Fn(&Measure) -> Expr) -> String {
         let rollup = self.rollup;
         let sums = rollup
             .measures
@@ -127,8 +146,7 @@ impl Comparison<'_> {
                 "_k",
                 [form.seconds(bucket.clone())].into_iter().chain(dimensions.clone().map(|own| own.expr.clone())),
             ),
-            values: [numbered("_m", measures.clone().map(|own| own.storage.from_rows(&own.aggregate))), vec![side(0)]]
-                .concat(),
+            values: [numbered("_m", measures.clone().map(partial)), vec![side(0)]].concat(),
             from: self.raw.sql(),
             filter: rollup.time.within(self.periods).into_iter().chain(rollup.filter.clone()).collect(),
             grouped: true,

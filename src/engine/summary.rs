@@ -99,13 +99,7 @@ impl Engine {
     pub async fn watch_all(&self) -> Result<Vec<Arc<Watch>>> {
         let asked_at = Instant::now();
         let schema = self.0.tracker.catalog(Some(asked_at)).await?.schema.clone();
-        let sources = schema.links.iter().map(|link| &link.source).unique();
-        let sources = sources.flat_map(|source| schema.in_front(source).map(|(table, _)| table).chain([source]));
-        // A table that a queue fills is raw to the queue's other views.
-        let queued =
-            schema.links.iter().map(|link| &link.target).filter(|target| schema.siblings(target).next().is_some());
-        let tables: Vec<TableName> =
-            sources.chain(queued).unique().sorted_by_key(|table| schema.feeders(table).count()).cloned().collect();
+        let tables: Vec<TableName> = schema.sources().cloned().collect();
         let watches = stream::iter(tables).map(|table| async move { self.current(&table, asked_at).await });
         let watches: Vec<_> = watches.buffered(CONCURRENT_FAMILIES).try_collect().await?;
         Ok(watches.into_iter().flatten().collect())

@@ -65,6 +65,8 @@ pub struct Plan {
     /// The indicator's segments and notes, should the query run as written after all.
     pub whole: Vec<Segment>,
     pub lost_without_rollups: Vec<Note>,
+    /// What the SELECTs that could be priced cost, in nanoseconds of one core.
+    pub price: f64,
 }
 
 #[derive(Debug, Clone)]
