@@ -29,6 +29,14 @@ pub mod engine;
 
 pub mod frames;
 
+pub mod dashboard;
+
+pub mod verify;
+
+pub mod backfill;
+
+pub mod advise;
+
 pub mod plugin;
 
 pub mod vitals;

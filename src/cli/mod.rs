@@ -1,7 +1,13 @@
 //! The `rollhouse` command. Each subcommand has a file with its arguments and a `run` function.
 
+mod advise;
+mod backfill;
+mod explain;
+mod input;
 mod options;
+mod verify;
 mod vitals;
+mod work;
 
 use std::process::ExitCode;
 
@@ -9,6 +15,13 @@ use clap::{Parser, Subcommand};
 
 use self::options::Options;
 use crate::error::Result;
+
+/// The exit code of a command that ran, and found or left something wrong. An error is 1, and bad usage 2.
+const UNFINISHED: u8 = 3;
+
+fn exit_code(all_is_well: bool) -> ExitCode {
+    if all_is_well { ExitCode::SUCCESS } else { ExitCode::from(UNFINISHED) }
+}
 
 /// Works with a ClickHouse server's rollups, and collects web vitals.
 #[derive(Parser)]
@@ -22,6 +35,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Explain(explain::Command),
+    Advise(advise::Command),
+    Backfill(backfill::Command),
+    Verify(verify::Command),
     /// Real-user monitoring: create the tables, collect beacons, load sample data
     #[command(subcommand)]
     Vitals(vitals::Command),
@@ -30,6 +47,10 @@ enum Command {
 impl Command {
     async fn run(self, options: &Options) -> Result<ExitCode> {
         match self {
+            Self::Explain(command) => explain::run(command, options).await,
+            Self::Advise(command) => advise::run(command, options).await,
+            Self::Backfill(command) => backfill::run(command, options).await,
+            Self::Verify(command) => verify::run(command, options).await,
             Self::Vitals(command) => vitals::run(command, options).await.map(|()| ExitCode::SUCCESS),
         }
     }

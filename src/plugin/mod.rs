@@ -9,6 +9,7 @@ pub mod resources;
 mod service;
 mod settings;
 mod sources;
+mod status;
 mod wire;
 
 pub use process::run;

@@ -9,6 +9,7 @@ use super::caller::Caller;
 use super::metrics::Metrics;
 use super::service::contained;
 use super::sources::Lease;
+use super::status;
 use super::wire::Outcome;
 use crate::clickhouse::Kind;
 use crate::engine::prepare::{Prepared, prepare};
@@ -59,8 +60,12 @@ async fn run(
         row_limit: lease.settings.row_limit,
         origin: caller.origin(),
     };
-    let engine = &lease.engine;
-    let mut answer = if caller.is_alert() { engine.answer_alert(asked).await? } else { engine.answer(asked).await? };
+    let (engine, is_about_us) = (&lease.engine, !status::tables_in(&sql).is_empty());
+    let mut answer = match caller.is_alert() {
+        _ if is_about_us => status::answer(engine, &lease.tally, asked, window).await?,
+        true => engine.answer_alert(asked).await?,
+        false => engine.answer(asked).await?,
+    };
     answer.indicator.notes.extend(notes);
     let presentation = Presentation {
         ref_id: request.ref_id.clone(),
@@ -76,7 +81,10 @@ async fn run(
         let encoded = tokio::task::spawn_blocking(move || frames::encode(answer, &presentation));
         encoded.await.map_err(|fault| Error::internal(format!("The frames could not be built: {fault}.")))??
     };
-    metrics.answered(&indicator, began.elapsed());
+    if !is_about_us {
+        metrics.answered(&indicator, began.elapsed());
+        lease.tally.add(&indicator);
+    }
     Ok(frames)
 }
 

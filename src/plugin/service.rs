@@ -119,7 +119,8 @@ impl Diagnostics for Plugin {
         &self,
         _: Request<CollectMetricsRequest>,
     ) -> tonic::Result<Response<CollectMetricsResponse>> {
-        let payload = collect_metrics_response::Payload { prometheus: self.metrics.text().into() };
+        let payload =
+            collect_metrics_response::Payload { prometheus: self.metrics.text(self.sources.engines()).await.into() };
         Ok(Response::new(CollectMetricsResponse { metrics: Some(payload) }))
     }
 }

@@ -13,6 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::caller::Caller;
 use super::settings::Settings;
+use super::status::Tally;
 use crate::clickhouse::{Client, Identity};
 use crate::engine::{Allowance, Engine};
 use crate::error::{Error, Result};
@@ -34,12 +35,14 @@ pub(super) struct Source {
     allowance: Allowance,
     engines: Mutex<Recent<Identity, Engine>>,
     queries: Arc<Semaphore>,
+    tally: Arc<Tally>,
 }
 
 /// The right to run one query.
 pub(super) struct Lease {
     pub(super) engine: Engine,
     pub(super) settings: Arc<Settings>,
+    pub(super) tally: Arc<Tally>,
     _permit: OwnedSemaphorePermit,
 }
 
@@ -62,12 +65,24 @@ impl Sources {
             settings,
             engines: Mutex::default(),
             queries: Arc::new(Semaphore::new(MAX_QUERIES)),
+            tally: Arc::default(),
         });
         Ok(sources.insert(key, source, MAX_SOURCES))
     }
 
     pub(super) fn is_busy(&self) -> bool {
         self.0.lock().0.values().any(|(source, _)| source.queries.available_permits() < MAX_QUERIES)
+    }
+
+    /// The engine of each data source's own user, with its organisation and uid. It does not count as a use.
+    pub(super) fn engines(&self) -> Vec<(i64, String, Engine)> {
+        let own = |source: &Source| source.engines.lock().0.get(&Identity::default()).map(|(engine, _)| engine.clone());
+        self.0
+            .lock()
+            .0
+            .iter()
+            .filter_map(|((org, _, uid), (source, _))| Some((*org, uid.clone(), own(source)?)))
+            .collect()
     }
 
     pub(super) fn clear(&self) {
@@ -104,7 +119,7 @@ impl Source {
                 engines.insert(identity, engine, MAX_IDENTITIES)
             }
         };
-        Ok(Lease { engine, settings: self.settings.clone(), _permit: permit })
+        Ok(Lease { engine, settings: self.settings.clone(), tally: self.tally.clone(), _permit: permit })
     }
 }
 

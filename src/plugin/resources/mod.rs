@@ -1,5 +1,6 @@
 //! What the editors ask for besides answers. `docs/queries.md` lists the routes.
 
+mod advice;
 mod run;
 mod schema;
 mod suggest;
@@ -50,6 +51,7 @@ async fn route(
         ("POST", "sql") => run::sql(engine, read(body)?).await?,
         ("POST", "explain") => run::explain(engine, read(body)?).await?,
         ("POST", "check") => run::check(engine, read(body)?).await?,
+        ("POST", "advice") => advice::advice(engine, read(body)?).await?,
         ("POST", "adhoc/keys") => suggest::keys(engine, default_table, read(body)?).await?,
         ("POST", "adhoc/values") => suggest::values(engine, default_table, read(body)?).await?,
         _ => return Ok(None),

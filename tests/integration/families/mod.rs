@@ -3,6 +3,7 @@
 //! A family's folder holds `raw.sql`, `rollups.sql` and `rows.sql`. The last inserts `rows` rows, spread evenly over
 //! `seconds` seconds from the Unix time `start`, and always the same ones for a `seed`. These are query parameters.
 
+pub(crate) mod dashboard;
 mod revenue;
 mod tenant_events;
 mod traces;
