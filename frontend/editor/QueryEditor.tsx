@@ -1,5 +1,6 @@
 import { getDefaultTimeRange, type QueryEditorProps } from '@grafana/data';
 import { Button, Stack } from '@grafana/ui';
+import { useLayoutEffect, useRef } from 'react';
 import type { Context, DataSource } from '../datasource';
 import { indicatorOf } from '../indicator/frames';
 import { IndicatorView } from '../indicator/IndicatorView';
@@ -20,7 +21,17 @@ export function QueryEditor(props: QueryEditorProps<DataSource, Query, Settings>
   const run = datasource.toRun(query, context);
   const answer = data?.series.find((frame) => frame.refId === query.refId && indicatorOf(frame));
 
+  // On React 18, a combobox can repeat its last change on every render; passing each on would never end.
+  const latest = useRef('');
+  useLayoutEffect(() => {
+    latest.current = JSON.stringify(props.query);
+  }, [props.query]);
   const changeAndRun = (changed: Query) => {
+    const text = JSON.stringify(changed);
+    if (text === latest.current) {
+      return;
+    }
+    latest.current = text;
     onChange(changed);
     if (isReady(changed)) {
       onRunQuery();

@@ -57,7 +57,7 @@ export function Choice({ label, value, options, onChange, placeholder, loading, 
         prefixIcon={chosen?.accelerated ? 'bolt' : undefined}
         loading={loading}
         createCustomValue={custom}
-        onChange={(option) => onChange(option.value)}
+        onChange={(option) => option.value !== value && onChange(option.value)}
       />
     </div>
   );
