@@ -15,10 +15,13 @@ from .session import Session, interleaved
 #: The quick variants run this often in each round.
 LOADS_A_ROUND = 3
 VIEWERS = 50
+#: The plugin foresees a dashboard's timer once it has seen two equal periods of whole seconds.
+UNFORESEEN_REFRESHES = 2
+OFF_THE_BEAT_SECONDS = 0.5
 
 
 def variants(session: Session) -> None:
-    """Runs on the real clock: each round begins with the refresh, after a wait in which the plugin is not asked."""
+    """Runs on the real clock: before each refresh comes a wait in which the plugin is not asked."""
     source, options, panels = session.source, session.options, session.proven(session.vitals).panels
     progress("Trying the rollups by hand")
     rollups = rollups_by_size(session.clickhouse, session.vitals.database)
@@ -31,7 +34,11 @@ def variants(session: Session) -> None:
         if variant in by_hand:
             return session.browser.load(source, [each.at(span) for each in by_hand[variant]], span, acceleration="off")
         acceleration = "off" if variant == "raw" else "auto"
-        return session.browser.load(source, panels, span, acceleration=acceleration, cache=variant == "refresh")
+        return session.browser.load(source, panels, span, acceleration=acceleration, cache="refresh" in variant)
+
+    def after(last: Range, wait: float) -> Range:
+        time.sleep(max(0, last.to_ms / 1000 + wait - time.time()))
+        return session.span()
 
     loads: dict[str, list[PageLoad]] = defaultdict(list)
     with session.vitals.rows_arriving():
@@ -41,10 +48,14 @@ def variants(session: Session) -> None:
         for number in range(1, options.repeats + 1):
             for variant in [*("cold", "hand", "widened") * LOADS_A_ROUND, "raw"]:
                 loads[variant].append(load(variant, span))
-            time.sleep(max(0, span.to_ms / 1000 + options.refresh_seconds - time.time()))
-            span = session.span()
-            loads["refresh"].append(load("refresh", span))
+            span = after(span, options.refresh_seconds + OFF_THE_BEAT_SECONDS)
+            loads["manual refresh"].append(load("manual refresh", span))
             progress(f"Round {number}: " + ", ".join(f"{name} {ms(each[-1].seconds)}" for name, each in loads.items()))
+        for number in range(UNFORESEEN_REFRESHES + options.repeats):
+            span = after(span, options.refresh_seconds)
+            page = load("refresh", span)
+            if number >= UNFORESEEN_REFRESHES:
+                loads["refresh"].append(page)
 
     time.sleep(FRESH_SECONDS)
     span = session.span()
@@ -65,8 +76,10 @@ def variants(session: Session) -> None:
         rows = [[panel.title, *(panel_cell(variant, index) for variant in loads)] for index, panel in enumerate(panels)]
         print_table(["panel (* is cached)", *loads], rows)
     times = {variant: median(load.seconds for load in each) for variant, each in loads.items()}
-    targets = [("cold", "raw", 28), ("refresh", "raw", 200), ("cold", "hand", 2), ("cold", "widened", 1)]
-    for ours, other, target in [*targets, ("refresh", "widened", 5)]:
+    targets = [("cold", "raw", 28), ("cold", "hand", 2), ("cold", "widened", 1)]
+    for refresh in ("refresh", "manual refresh"):
+        targets += [(refresh, "raw", 200), (refresh, "widened", 5)]
+    for ours, other, target in targets:
         session.report.faster(f"{ours} against {other}", times[ours], times[other], target)
     session.report.add("the load that fills the cache, once", ms(first.seconds))
 
@@ -88,7 +101,7 @@ def viewers(session: Session) -> None:
     browsers = [Browser(session.options.connections) for _ in range(VIEWERS)]
 
     def refresh(count: int) -> Work:
-        time.sleep(FRESH_SECONDS + 1)
+        time.sleep(FRESH_SECONDS + OFF_THE_BEAT_SECONDS)
         span = session.span()
 
         def view(number: int) -> PageLoad:

@@ -43,7 +43,8 @@ class Case:
         self.route, self.first = cold.route, first.seconds
 
     def measure(self, source: Source, repeats: int) -> None:
-        moves = count(30, 30)
+        # Not by whole seconds, which the plugin would take for a timer.
+        moves = count(30.5, 30.5)
         self.raw, self.cold, self.refresh = interleaved(
             repeats,
             lambda: source.ask(self.panel, self.span, acceleration="off").seconds,

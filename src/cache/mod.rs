@@ -1,9 +1,11 @@
 //! Work that is not done twice: the settled periods of queries, and identical queries that come together.
 
 mod flights;
+mod recent;
 mod shelves;
 
 pub use flights::Flights;
+pub use recent::Recent;
 pub use shelves::{OwnShelf, Shelves};
 
 /// A cache in one piece, so that a large entry is measured against the whole allowance.

@@ -19,7 +19,7 @@ pub struct Statement {
 }
 
 /// Who asked. It shows in the query log's `http_user_agent` and, where settings may be changed, `log_comment`.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub user: Option<String>,
     pub dashboard: Option<String>,

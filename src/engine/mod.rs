@@ -1,5 +1,6 @@
 //! The one path that every query takes.
 
+mod ahead;
 mod check;
 mod options;
 mod planning;
@@ -10,6 +11,7 @@ mod summary;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ahead::Rhythms;
 pub use check::Check;
 pub use options::{Mode, Options};
 use planning::{Planned, Wishes};
@@ -17,7 +19,7 @@ use quick_cache::sync::Cache;
 use running::timed;
 pub use summary::{ColumnSummary, Period, RefusedColumn, RollupSummary, TableSummary};
 
-use crate::cache::{Flights, OwnShelf, Shelves};
+use crate::cache::{Flights, OwnShelf, Recent, Shelves};
 use crate::clickhouse::{Client, Origin, Table};
 use crate::coverage::{Budget, Tracker};
 use crate::error::{Error, Result};
@@ -44,6 +46,8 @@ pub struct Answer {
     pub table: Table,
     pub executed_sql: String,
     pub indicator: Indicator,
+    /// The result of a rewrite may serve identical requests, and shows every change that the server showed then.
+    pub reusable_as_of: Option<Instant>,
 }
 
 /// What the identities of one data source share: limits, and nothing that any of them has read.
@@ -71,6 +75,8 @@ struct Inner {
     tracker: Tracker,
     shelf: OwnShelf,
     flights: Flights,
+    recent: Recent<Answer>,
+    rhythms: Rhythms,
     /// Rewrites that failed, by the shape of their query.
     failures: Cache<u64, (Error, Instant)>,
 }
@@ -86,6 +92,8 @@ impl Engine {
             tracker,
             shelf: shelves.shelf(),
             flights: Flights::default(),
+            recent: Recent::default(),
+            rhythms: Rhythms::default(),
             failures,
         }))
     }
@@ -123,7 +131,7 @@ impl Engine {
         let disabled = match (request.acceleration, self.0.options.mode) {
             (Acceleration::Off, _) => "Acceleration is off for this query.",
             (_, Mode::Off) => "Acceleration is off for this data source.",
-            (_, Mode::On) => return self.run(&request, self.plan(&request.sql, wishes).await, wishes).await,
+            (_, Mode::On) => return self.reuse_or_run(&request, wishes).await,
             (_, Mode::Shadow) => {
                 return self.run_in_shadow(&request, self.plan(&request.sql, wishes).await, wishes).await;
             }

@@ -17,8 +17,25 @@ use crate::reason::{Code, Reason};
 const FINAL_CODES: [u32; 2] = [159, 394];
 /// After a rewrite has failed, queries like it go straight to raw for this long.
 const SHUN_FOR: Duration = Duration::from_secs(30);
+const INDICATOR_BYTES: usize = 4096;
 
 impl Engine {
+    pub(super) async fn reuse_or_run(&self, request: &Request, wishes: Wishes) -> Result<Answer> {
+        let mut key = Xxh3::new();
+        (&request.sql, request.acceleration, request.row_limit).hash(&mut key);
+        let key = key.digest128();
+        if let Some(mut answer) = wishes.cache.then(|| self.0.recent.get(key, wishes.asked_at)).flatten() {
+            let message = "The same query had just been answered.".to_owned();
+            answer.indicator.notes.push(Note { code: "reused", warning: false, message });
+            return Ok(answer);
+        }
+        let answer = self.run(request, self.plan(&request.sql, wishes).await, wishes).await?;
+        if let Some(as_of) = answer.reusable_as_of {
+            self.0.recent.keep(key, &answer, answer.table.bytes() + answer.executed_sql.len() + INDICATOR_BYTES, as_of);
+        }
+        Ok(answer)
+    }
+
     pub(super) async fn run(&self, request: &Request, planned: Planned, wishes: Wishes) -> Result<Answer> {
         let shape = shape(&request.sql);
         let shunned = self.0.failures.get(&shape).filter(|(_, at)| planned.plan.rewritten && at.elapsed() < SHUN_FOR);
@@ -26,21 +43,22 @@ impl Engine {
             Some((error, _)) => error,
             None => match self.execute(request, &planned, wishes).await {
                 Err(error) if planned.plan.rewritten && raw_may_succeed(&error) => error,
-                table => {
-                    let table = table?;
+                result => {
+                    let (table, as_of) = result?;
                     self.fill_cache(&planned);
-                    return Ok(Answer { table, executed_sql: planned.plan.sql, indicator: planned.plan.indicator });
+                    let reusable_as_of = (wishes.cache && planned.plan.rewritten).then_some(as_of);
+                    return Ok(Answer { reusable_as_of, ..answer(table, planned.plan) });
                 }
             },
         };
         let reason = Code::RewriteFailed.because(format!("The rewritten query failed, so raw answered. {failure}"));
         let raw = Planned::unchanged(instead(planned.plan, &request.sql, reason.clone()));
-        let table = self.execute(request, &raw, wishes).await?;
+        let (table, _) = self.execute(request, &raw, wishes).await?;
         if self.0.failures.get(&shape).is_none_or(|(_, at)| at.elapsed() >= SHUN_FOR) {
             tracing::warn!(error = %failure, "A rewritten query failed, and raw answered");
             self.0.failures.insert(shape, (failure, Instant::now()));
         }
-        Ok(Answer { table, executed_sql: raw.plan.sql, indicator: raw.plan.indicator })
+        Ok(answer(table, raw.plan))
     }
 
     /// Answers from raw, and says whether the plan would have agreed.
@@ -53,9 +71,9 @@ impl Engine {
         let mut raw = Planned::unchanged(instead(planned.plan.clone(), &request.sql, reason));
         let (ours, theirs) =
             tokio::join!(timed(self.execute(request, &planned, wishes)), timed(self.execute(request, &raw, wishes)));
-        let (table, took) = theirs?;
+        let ((table, _), took) = theirs?;
         let (agrees, message) = match ours {
-            Ok((ours, ours_took)) => {
+            Ok(((ours, _), ours_took)) => {
                 let check = Check::of((&ours, ours_took), (&table, took), &request.sql);
                 (
                     check.agrees,
@@ -77,10 +95,11 @@ impl Engine {
             warning: !agrees,
             message: format!("The rollups {verdict}. {message}"),
         });
-        Ok(Answer { table, executed_sql: raw.plan.sql, indicator: raw.plan.indicator })
+        Ok(answer(table, raw.plan))
     }
 
-    async fn execute(&self, request: &Request, planned: &Planned, wishes: Wishes) -> Result<Table> {
+    /// The result, and the time whose changes it shows.
+    async fn execute(&self, request: &Request, planned: &Planned, wishes: Wishes) -> Result<(Table, Instant)> {
         let plan = &planned.plan;
         let (client, original, externals) = (self.client().clone(), request.sql.clone(), plan.externals.clone());
         let (version, row_limit) = (planned.schema_version, request.row_limit);
@@ -93,11 +112,11 @@ impl Engine {
             client.query(&original, statement, version, row_limit).await
         };
         if !wishes.cache {
-            return query.await;
+            return Ok((query.await?, planned.as_of));
         }
         let mut key = Xxh3::new();
         (&request.sql, &plan.sql, row_limit).hash(&mut key);
-        self.0.flights.share(key.digest128(), (wishes.asked_at, planned.as_of), plan.rewritten, query).await
+        self.0.flights.share(key.digest128(), (wishes.asked_at, planned.as_of), query).await
     }
 
     fn fill_cache(&self, planned: &Planned) {
@@ -111,6 +130,10 @@ impl Engine {
             });
         }
     }
+}
+
+fn answer(table: Table, plan: Plan) -> Answer {
+    Answer { table, executed_sql: plan.sql, indicator: plan.indicator, reusable_as_of: None }
 }
 
 pub(super) async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<(T, Duration)> {

@@ -62,9 +62,9 @@ async fn run(
     };
     let (engine, is_about_us) = (&lease.engine, !status::tables_in(&sql).is_empty());
     let mut answer = match caller.is_alert() {
-        _ if is_about_us => status::answer(engine, &lease.tally, asked, window).await?,
-        true => engine.answer_alert(asked).await?,
-        false => engine.answer(asked).await?,
+        _ if is_about_us => status::answer(engine, &lease.tally, asked.clone(), window).await?,
+        true => engine.answer_alert(asked.clone()).await?,
+        false => engine.answer(asked.clone()).await?,
     };
     answer.indicator.notes.extend(notes);
     let presentation = Presentation {
@@ -74,6 +74,9 @@ async fn run(
         for_alert: caller.is_alert(),
         zone: zone_of_dates(&answer, &query, engine).await?,
     };
+    if answer.reusable_as_of.is_some() {
+        engine.expect_refresh(&request.json, query, window, asked, began);
+    }
     let indicator = answer.indicator.clone();
     let frames = if answer.table.bytes() <= SMALL_RESULT_BYTES {
         frames::encode(answer, &presentation)?

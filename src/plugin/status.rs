@@ -122,7 +122,7 @@ pub(super) async fn answer(engine: &Engine, tally: &Tally, request: Request, win
     }
     let columns = engine.client().describe(&statement, None).await?;
     let table = engine.client().table(statement, &columns, request.row_limit).await?;
-    Ok(Answer { table, executed_sql: request.sql, indicator: Indicator::default() })
+    Ok(Answer { table, executed_sql: request.sql, indicator: Indicator::default(), reusable_as_of: None })
 }
 
 /// With a range, the rollups are first compared with raw in it. Without, this tells what is known so far.

@@ -68,3 +68,20 @@ fn identical_queries_that_come_together_run_once() {
     assert!(answers.into_iter().all(|answer| answer.unwrap().rows() == json!([[ms("2026-03-01"), 0]])));
     assert_eq!(logged(&db, "query"), 1);
 }
+
+#[test]
+fn a_refresh_that_keeps_time_is_answered_ahead_and_is_still_fresh() {
+    let db = events(&rows("2026-03-01", 12, 500));
+    sliding(&db, BY_SITE, -100).run();
+    let (start, mut ticks) = (std::time::Instant::now(), 0);
+    // On a busy machine an early answer can be too old by the time that it is asked for.
+    eventually(|| {
+        db.sql("INSERT INTO ev VALUES ('2026-03-05 12:00:00', 'c', '/late', 1)");
+        let_changes_show();
+        ticks = (ticks + 1).max(start.elapsed().as_secs() / 4 + 1);
+        std::thread::sleep(std::time::Duration::from_secs(4 * ticks).saturating_sub(start.elapsed()));
+        let reused = note(&sliding(&db, BY_SITE, 4 * ticks as i64).equals_raw(), "reused").is_some();
+        assert!(if reused { ticks > 3 } else { ticks < 20 }, "after {ticks} refreshes");
+        reused
+    });
+}

@@ -30,7 +30,6 @@ pub(crate) struct Field {
     /// Go's name of the type, with `*` if it is nullable: `time.Time`, `uint64`, `*float64`, `json.RawMessage`.
     pub(crate) kind: String,
     pub(crate) labels: BTreeMap<String, String>,
-    pub(crate) config: Value,
     /// Times are epoch milliseconds. Floats that JSON lacks are `"NaN"`, `"Inf"` and `"NegInf"`.
     pub(crate) values: Vec<Value>,
     /// What each time has beyond its millisecond, or nothing if all are whole.
@@ -169,7 +168,6 @@ impl Frame {
                 name: text(&field["name"]),
                 kind: pointer.to_owned() + &text(&field["typeInfo"]["frame"]),
                 labels: serde_json::from_value(field["labels"].clone()).unwrap_or_default(),
-                config: field["config"].clone(),
                 values,
                 nanos: items(&data["nanos"][index]).to_vec(),
             }

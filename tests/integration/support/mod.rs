@@ -5,7 +5,6 @@
 //! let query = db.query("SELECT count() FROM ev WHERE $__timeFilter(ts)").range("2026-03-01 10:30", "2026-03-02");
 //! query.equals_raw().assert_via(&["hourly"]);
 //! ```
-#![allow(dead_code, unused_imports)]
 
 mod answer;
 mod bounds;

@@ -29,7 +29,6 @@ pub(crate) struct Query<'a> {
     range: (i64, i64),
     headers: Vec<(String, String)>,
     approximate: Vec<String>,
-    any_order: bool,
 }
 
 impl<'a> Query<'a> {
@@ -41,7 +40,6 @@ impl<'a> Query<'a> {
             range: (ms("2000-01-01"), ms("2100-01-01")),
             headers: Vec::new(),
             approximate: Vec::new(),
-            any_order: false,
         }
     }
 
@@ -85,11 +83,6 @@ impl<'a> Query<'a> {
     /// Lets [`Self::equals_raw`] accept, in these columns, what a sketch may answer: see [`bounds`].
     pub(crate) fn approximate(self, columns: &[&str]) -> Self {
         Self { approximate: columns.iter().map(ToString::to_string).collect(), ..self }
-    }
-
-    /// Lets [`Self::equals_raw`] ignore the order of rows despite an `ORDER BY`, which has ties.
-    pub(crate) fn any_order(self) -> Self {
-        Self { any_order: true, ..self }
     }
 
     pub(crate) fn try_run(&self) -> Result<Answer, Failure> {
@@ -143,7 +136,7 @@ impl<'a> Query<'a> {
         let raw = unaccelerated.run();
         assert!(!raw.accelerated(), "the oracle was accelerated");
         if self.approximate.is_empty() {
-            return compare::exactly(answer, &raw, !self.any_order && bounds::is_ordered(raw.executed_sql()));
+            return compare::exactly(answer, &raw, bounds::is_ordered(raw.executed_sql()));
         }
         compare::within_bounds(answer, &raw, &self.approximate, |sql| {
             let query = unaccelerated.clone().set("editorType", "sql").set("rawSql", sql);
