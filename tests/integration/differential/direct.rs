@@ -93,7 +93,6 @@ fn answer(meta: Value, lines: &[String]) -> Answer {
             name: name.as_str().unwrap().into(),
             kind: kind.into(),
             labels: [("type".into(), data_type)].into(),
-            config: Value::Null,
             values: rows[2..].iter().map(|row| row[column].clone()).collect(),
             nanos: Vec::new(),
         }
