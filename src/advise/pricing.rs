@@ -44,7 +44,7 @@ pub(super) struct Pricer<'a> {
 struct Supposed<'a> {
     raw: &'a Density,
     rollups: &'a [&'a Filled],
-    share: f64,
+    reads: Reads,
 }
 
 impl Evidence for Supposed<'_> {
@@ -59,18 +59,19 @@ impl Evidence for Supposed<'_> {
         })
     }
 
-    /// A rollup's key fits the filters at least as well as raw's.
-    fn reads(&self, _: Source, _: &[Expr]) -> Option<Reads> {
-        Some(Reads { share: self.share, floor: 0.0 })
+    fn reads(&self, source: Source, _: &[Expr]) -> Option<Reads> {
+        // A rollup's key fits the filters at least as well as raw's.
+        let share = self.reads.share + self.reads.floor / self.raw.rows(&Interval::ALL.into(), Interval::SUPPORTED);
+        Some(if source == Source::Raw { self.reads } else { Reads { share: share.min(1.0), floor: 0.0 } })
     }
 }
 
 impl Pricer<'_> {
-    /// `share` is that of the rows which the query's filter leaves to be read.
-    pub(super) fn plan(&self, statement: &Statement, share: f64, rollups: &[&Filled]) -> Plan {
+    /// `reads` is what the query's filter leaves to be read of raw.
+    pub(super) fn plan(&self, statement: &Statement, reads: Reads, rollups: &[&Filled]) -> Plan {
         let mut family = self.family.clone();
         family.rollups = rollups.iter().map(|own| own.rollup.clone()).collect();
-        let evidence = Supposed { raw: &self.raw, rollups, share };
+        let evidence = Supposed { raw: &self.raw, rollups, reads };
         let setting = Setting { context: self.context, default_database: self.database, always: false, shelf: None };
         plan::plan(statement, &[Subject { family: &family, evidence: &evidence }], &setting)
     }

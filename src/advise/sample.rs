@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::design::{Bucket, Design, Site, Stored};
+use crate::coverage::Reads;
 use crate::error::Result;
 use crate::model::Axis;
 use crate::sql::print::name;
@@ -92,26 +93,15 @@ impl<'a> Sample<'a> {
         Ok(groupings.iter().zip(counted._groups.iter().tuples()).map(ratio).collect())
     }
 
-    /// For each filter, the share of raw's rows that the index leaves to be read.
-    pub(super) async fn shares(&self, filters: Vec<&Vec<Expr>>) -> HashMap<Vec<Expr>, f64> {
-        #[derive(Deserialize)]
-        struct Estimate {
-            rows: f64,
-        }
-        let mut shares = HashMap::new();
+    /// For each filter, what raw's index leaves to be read.
+    pub(super) async fn reads(&self, filters: Vec<&Vec<Expr>>) -> HashMap<Vec<Expr>, Reads> {
+        let (table, mut known) = ((self.table, self.time, self.rows as f64), HashMap::new());
         for filter in filters.into_iter().unique().collect_vec() {
-            let Some(condition) = Expr::all(filter.iter().cloned()) else { continue };
-            let sql = format!(
-                "EXPLAIN ESTIMATE SELECT {} FROM {} WHERE {condition}",
-                name(&self.time.column),
-                self.table.sql()
-            );
+            let reads = Reads::estimate(&self.session.client, table, filter, self.window.start).await.ok();
             // A value that was made up for a variable matches nothing, or does not fit the column.
-            let rows =
-                self.session.rows::<Estimate>(sql).await.unwrap_or_default().iter().map(|own| own.rows).sum::<f64>();
-            shares.extend((rows > 0.0).then(|| (filter.clone(), (rows / self.rows as f64).clamp(0.02, 1.0))));
+            known.extend(reads.filter(|reads| reads.share + reads.floor > 0.0).map(|reads| (filter.clone(), reads)));
         }
-        shares
+        known
     }
 
     pub(super) async fn try_out(&self, design: &Design, site: &Site<'_>) -> Result<Trial> {

@@ -11,6 +11,7 @@ use super::pricing::{Filled, Pricer, discover, spread};
 use super::sample::Sample;
 use super::{Advice, Asked, Proposal, Unserved, findings};
 use crate::catalog::{Family, Retention, Rollup, Store, Types};
+use crate::coverage::Reads;
 use crate::error::Result;
 use crate::model::{Axis, Block, Context};
 use crate::plan::Plan;
@@ -38,7 +39,7 @@ pub(super) struct Reader<'a> {
 struct Wanting<'a> {
     reader: &'a Reader<'a>,
     needs: Vec<Need>,
-    share: f64,
+    reads: Reads,
 }
 
 struct Advisor<'a> {
@@ -75,7 +76,7 @@ pub(super) async fn advise(
             || Code::NoRollup.because(format!("{} has no time column that is not nullable.", family.table.name));
         let need = |block: &Block| Need::of(block, &family.table, time.ok_or_else(timeless)?, context);
         match blocks(reader).and_then(|blocks| blocks.iter().map(need).collect()) {
-            Ok(needs) => queries.push(Wanting { reader, needs, share: 1.0 }),
+            Ok(needs) => queries.push(Wanting { reader, needs, reads: Reads::ALL }),
             Err(reason) => give_up(reader, reason),
         }
     }
@@ -86,8 +87,8 @@ pub(super) async fn advise(
         });
         return Ok(Vec::new());
     };
-    let shares = sample.shares(queries.iter().map(|own| &own.needs[0].filter).collect_vec()).await;
-    queries.iter_mut().for_each(|own| own.share = shares.get(&own.needs[0].filter).copied().unwrap_or(1.0));
+    let reads = sample.reads(queries.iter().map(|own| &own.needs[0].filter).collect_vec()).await;
+    queries.iter_mut().for_each(|own| own.reads = reads.get(&own.needs[0].filter).copied().unwrap_or(Reads::ALL));
 
     let mut existing = Vec::new();
     for rollup in &family.rollups {
@@ -184,7 +185,7 @@ impl Advisor<'_> {
                     Code::Costlier.because("One more rollup would serve it, but is over the limit or saves too little.")
                 }
                 _ => Code::Costlier
-                    .because("No rollup would beat raw: the range has few rows, or nearly as many groups as rows."),
+                    .because("No rollup would beat raw: the range has few rows or nearly as many groups, or its edges read most of raw."),
             };
             advice.unserved.extend(Unserved::of(query.reader.asked, reason));
         }
@@ -198,7 +199,7 @@ impl Advisor<'_> {
     fn plan(&self, query: &Wanting, new: &[&Filled]) -> Plan {
         self.pricer.plan(
             query.reader.statement,
-            query.share,
+            query.reads,
             &self.existing.iter().chain(new.iter().copied()).collect_vec(),
         )
     }

@@ -13,6 +13,7 @@ use crate::coverage::{Mark, State, Subject, Watch};
 use crate::error::Result;
 use crate::plan::{Chunk, Fill, Shelf};
 use crate::sql::TableName;
+use crate::sql::types::Type;
 
 /// A chunk is sent to the server with each query that uses it.
 const MAX_CHUNK_BYTES: usize = 4 << 20;
@@ -90,7 +91,8 @@ impl OwnShelf {
             let statement = Statement::new(format!("{} LIMIT {}", fill.sql, MAX_CHUNK_BYTES + 1)).purpose("cache");
             let columns = client.describe(&statement, None).await?;
             let rows = client.bytes(statement.setting("max_result_bytes", 16 * MAX_CHUNK_BYTES), "RowBinary").await?;
-            Ok((rows, columns.iter().map(|column| column.type_name.clone()).collect()))
+            // RowBinary is the same without LowCardinality, which a table may not have around a number.
+            Ok((rows, columns.iter().map(|column| Type::parse(&column.type_name).logical().to_string()).collect()))
         };
         let subject = Subject::new(raw, &fill.time, &fill.inputs);
         let marked = watch.read_marked(subject, &fill.period.into(), (family, &fill.rests_on), read).await?;

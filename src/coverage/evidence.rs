@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Density;
+use super::{Density, Reads};
 use crate::reason::Reason;
 use crate::sql::Expr;
 use crate::time::Intervals;
@@ -33,13 +33,6 @@ pub struct Standing {
     pub unsettled: Intervals,
     /// Why nothing can be proven.
     pub obstacle: Option<Reason>,
-}
-
-/// How many rows a filter makes the server read: `share` of those in the range, and `floor` more.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Reads {
-    pub share: f64,
-    pub floor: f64,
 }
 
 pub trait Evidence {

@@ -10,6 +10,7 @@ mod ledger;
 mod poll;
 mod proof;
 mod prover;
+mod reads;
 mod scan;
 mod state;
 mod tracker;
@@ -18,8 +19,9 @@ mod watch;
 
 pub use budget::Budget;
 pub use density::Density;
-pub use evidence::{Claim, Demand, Evidence, Reads, Source, Standing, Want};
+pub use evidence::{Claim, Demand, Evidence, Source, Standing, Want};
 pub use proof::{Comparison, Outcome};
+pub use reads::Reads;
 pub use scan::Subject;
 pub use state::{Mark, State};
 pub use tracker::{Policy, Tracker};

@@ -5,12 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use serde::Deserialize;
 
 use super::tracker::background;
 use super::{Comparison, Demand, Evidence, Reads, Source, State, Want, Watch};
 use crate::catalog::Family;
-use crate::clickhouse::Statement;
 use crate::error::{Error, ErrorKind, Result};
 use crate::reason::Code;
 use crate::sql::Expr;
@@ -134,7 +132,7 @@ impl Watch {
                 state.records[want.rollup].failure = Some((reason, Instant::now() + RETRY_AFTER));
             }
             (Job::Estimate(source, filter), ErrorKind::Server(_)) => {
-                state.reads.insert((*source, filter.clone()), (Reads { share: 1.0, floor: 0.0 }, Instant::now()));
+                state.reads.insert((*source, filter.clone()), (Reads::ALL, Instant::now()));
             }
             // The next query asks again.
             _ => *items = Items::default(),
@@ -153,12 +151,7 @@ impl Watch {
         Ok(())
     }
 
-    /// Asks the server's index how many rows a filter reads in all, and for one instant.
     async fn estimate(&self, family: &Arc<Family>, source: Source, filter: &[Expr]) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Estimate {
-            rows: f64,
-        }
         let (table, time) = match source {
             Source::Raw => (&family.table.name, &family.rollups[0].time),
             Source::Rollup(index) => (&family.rollups[index].store.table, &family.rollups[index].stored_time),
@@ -172,26 +165,12 @@ impl Watch {
             let located = density.extent().map(|_| density.reach_back(i64::MAX, (all - density.unlocated) / 3.0));
             (all, located.unwrap_or_else(|| state.now()).max(Interval::SUPPORTED.start))
         };
-        let instant = crate::time::Grain::fixed(crate::time::SECOND).around(&time.reading.grain.bucket(middle).into());
-        let mut rows = [0.0; 2];
-        for (rows, within) in rows.iter_mut().zip([None, time.within(&instant)]) {
-            let condition = Expr::all(filter.iter().cloned().chain(within)).unwrap_or_else(|| Expr::literal(1));
-            let sql = format!(
-                "EXPLAIN ESTIMATE SELECT {} FROM {} WHERE {condition}",
-                Expr::column(&time.column),
-                table.sql()
-            );
-            let estimates = self
-                .shared
-                .charged(self.shared.client.rows::<Estimate>(Statement::new(sql).purpose("estimate")))
-                .await?;
-            *rows = estimates.iter().map(|estimate| estimate.rows).sum();
-        }
+        let reads =
+            self.shared.charged(Reads::estimate(&self.shared.client, (table, time, all), filter, middle)).await?;
         let mut state = self.state();
         if Arc::ptr_eq(family, &state.family) {
             let full = state.reads.len() >= MAX_ESTIMATES;
             state.reads.retain(|_, (_, at)| !full && at.elapsed() < ESTIMATE_LASTS);
-            let reads = Reads { share: ((rows[0] - rows[1]) / all.max(1.0)).clamp(0.0, 1.0), floor: rows[1] };
             state.reads.insert((source, filter.to_vec()), (reads, Instant::now()));
         }
         Ok(())

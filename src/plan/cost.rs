@@ -33,7 +33,7 @@ pub(super) struct Tariff<'a> {
 impl Tariff<'_> {
     pub(super) fn rows(&self, set: &Intervals) -> f64 {
         let Some(density) = self.density.filter(|_| !set.is_empty()) else { return 0.0 };
-        let Reads { share, floor } = self.reads.unwrap_or(Reads { share: 1.0, floor: 0.0 });
+        let Reads { share, floor } = self.reads.unwrap_or(Reads::ALL);
         share * density.rows(set, self.elsewhere) + floor * set.len().min(4) as f64
     }
 

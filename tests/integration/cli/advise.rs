@@ -23,8 +23,10 @@ fn grouped_by(keys: &str) -> String {
 
 #[test]
 fn a_dashboard_of_twelve_panels_ends_accelerated_and_equal_to_raw() {
-    let (db, panels) =
-        (Database::with(include_str!("../families/traces/raw.sql")), include_str!("../families/traces/panels.sql"));
+    // Small granules let a million rows stand for more: a range's edges read one for each service and operation.
+    let db =
+        Database::with(&include_str!("../families/traces/raw.sql").replace(';', " SETTINGS index_granularity = 256"));
+    let panels = include_str!("../families/traces/panels.sql");
     let rows = [
         ("param_start", now() - 20 * DAY),
         ("param_seconds", 20 * DAY - 600),
@@ -49,8 +51,9 @@ fn a_dashboard_of_twelve_panels_ends_accelerated_and_equal_to_raw() {
         let query =
             db.query(sql).range_ms((now() - 20 * DAY) * 1000, now() * 1000).interval(DAY as u64).acceleration("auto");
         let query = if sql.contains("approximate") { query.approximate(&["approximate"]) } else { query };
-        eventually(|| query.run().accelerated());
-        assert!(query.equals_raw().accelerated(), "{title}");
+        eventually(|| !query.run().indicator().to_string().contains("proof_pending"));
+        let answer = query.equals_raw();
+        assert!(answer.accelerated(), "{title}\n{}\n{applied:#}", answer.explanation());
     }
     for undo in
         applied["advice"]["proposals"].as_array().unwrap().iter().flat_map(|own| own["undo"].as_array().unwrap())
@@ -87,6 +90,15 @@ fn advice_follows_a_table_from_its_first_rollup_to_a_wider_one() {
         db.sql("SELECT sum(row_count), sumIf(row_count, kind IS NULL) FROM ev_hourly_by_kind_site"),
         "1000000\t250000"
     );
+}
+
+#[test]
+fn nothing_is_proposed_where_the_edges_of_a_range_read_all_of_raw() {
+    let db = large();
+    db.sql("CREATE TABLE scattered ENGINE = MergeTree ORDER BY (v, site, ts) AS SELECT * FROM ev");
+    let advise = |sql: &str| rollhouse(&db, &["advise", sql, "--from", "now-5d"]).exits(0);
+    advise(&grouped_by("site")).says("CREATE MATERIALIZED VIEW");
+    advise(&grouped_by("site").replace("FROM ev", "FROM scattered")).says("No rollup would beat raw");
 }
 
 #[test]
