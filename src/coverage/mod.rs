@@ -7,6 +7,7 @@ mod budget;
 mod density;
 mod evidence;
 mod ledger;
+mod policies;
 mod poll;
 mod proof;
 mod prover;

@@ -8,11 +8,13 @@ use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::ledger::Part;
+use super::policies::filtered;
 use super::scan::Subject;
 use crate::catalog::{Catalog, Store, is_denied};
 use crate::clickhouse::{Client, Statement};
 use crate::error::{Error, Result};
 use crate::model::Form;
+use crate::reason::Reason;
 use crate::sql::{Expr, TableName, quote};
 use crate::time::{DAY, Grain, Interval, MILLISECOND, MINUTE, Nanos, SECOND};
 
@@ -74,7 +76,7 @@ pub(super) struct Poll {
     pub(super) mutating: bool,
     pub(super) grants: Grants,
     /// The tables whose rows a policy filters for this user.
-    pub(super) filtered: Vec<TableName>,
+    pub(super) filtered: Vec<(TableName, Reason)>,
     /// By cluster and local table.
     parts: HashMap<(Option<String>, TableName), Vec<Listed>>,
 }
@@ -208,29 +210,4 @@ fn span(part: &Listed, subject: &Subject) -> Option<Interval> {
         _ => return None,
     };
     Grain::fixed(MINUTE).around(&span.into()).hull()
-}
-
-/// A policy shows in a query's plan even to a user who may not list policies.
-async fn filtered(client: &Client, stores: &[&Store]) -> Result<Vec<TableName>> {
-    let shows_policy = async |tables: &[&TableName]| {
-        let selects = tables
-            .iter()
-            .map(|table| format!("SELECT 1 FROM {} WHERE materialize(1)", table.sql()))
-            .join(" UNION ALL ");
-        match client.bytes(ask(format!("EXPLAIN actions = 1 {selects}")), "TSVRaw").await {
-            Ok(plan) => Ok(String::from_utf8_lossy(&plan).to_lowercase().replace('-', " ").contains("row level")),
-            Err(error) if is_denied(&error) => Ok(true),
-            Err(error) => Err(error),
-        }
-    };
-    let tables: Vec<&TableName> = stores.iter().map(|store| &store.table).unique().collect();
-    let mut filtered = Vec::new();
-    if shows_policy(&tables).await? {
-        for &table in &tables {
-            if tables.len() == 1 || shows_policy(&[table]).await? {
-                filtered.push(table.clone());
-            }
-        }
-    }
-    Ok(filtered)
 }

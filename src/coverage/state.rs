@@ -63,7 +63,7 @@ pub struct State {
     pub(super) reads: HashMap<(Source, Vec<Expr>), (Reads, Instant)>,
     pub(super) grants: Grants,
     pub(super) unsettled: Vec<(Intervals, Instant)>,
-    filtered: Vec<TableName>,
+    filtered: Vec<(TableName, Reason)>,
     mutating: bool,
     clock: (Nanos, Instant),
 }
@@ -233,7 +233,7 @@ impl State {
     pub fn obstacle(&self) -> Option<Reason> {
         match &self.family.raw {
             Err(reason) => Some(reason.clone()),
-            Ok(raw) if self.filtered.contains(&raw.table) => Some(policy_on(&raw.table)),
+            Ok(raw) if self.policy_on(&raw.table).is_some() => self.policy_on(&raw.table),
             Ok(raw) if !self.grants.parts => {
                 let remote = if raw.cluster.is_some() { " and REMOTE ON *.*" } else { "" };
                 Some(
@@ -251,17 +251,16 @@ impl State {
     pub fn drift(&self, rollup: usize) -> Intervals {
         self.records[rollup].verdicts.drift()
     }
-}
 
-fn policy_on(table: &TableName) -> Reason {
-    Code::RowPolicy.because(format!("This user may not see every row of {table}."))
+    fn policy_on(&self, table: &TableName) -> Option<Reason> {
+        self.filtered.iter().find(|(own, _)| own == table).map(|(_, reason)| reason.clone())
+    }
 }
 
 impl Evidence for State {
     fn standing(&self, rollup: usize, claim: &Claim) -> Standing {
         let (record, rollup) = (&self.records[rollup], &self.family.rollups[rollup]);
-        let hidden = self.filtered.contains(&rollup.store.table).then(|| policy_on(&rollup.store.table));
-        if let Some(obstacle) = hidden.or_else(|| self.obstacle()) {
+        if let Some(obstacle) = self.policy_on(&rollup.store.table).or_else(|| self.obstacle()) {
             let declared =
                 if obstacle.code == Code::RowPolicy { Intervals::default() } else { record.declared.clone() };
             return Standing { declared, obstacle: Some(obstacle), ..Standing::default() };

@@ -4,7 +4,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { eventually, grafana, PLUGIN_ID, usePages } from './support.js';
 
 const test = usePages({ viewport: { width: 1400, height: 4000 } });
-const files = readdirSync('provisioning/dashboards').filter((file) => file.endsWith('.json'));
+// The health dashboard comes last, to have the others' queries to show.
+const files = readdirSync('provisioning/dashboards')
+  .filter((file) => file.endsWith('.json'))
+  .sort()
+  .reverse();
 
 /** What each kind of panel has once it has drawn data. A panel that crashes logs nothing, so the page is the judge. */
 const DRAWN = {

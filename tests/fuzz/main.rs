@@ -143,3 +143,10 @@ fn no_input_panics_or_overflows() {
     // The stack of the plugin's worker threads.
     std::thread::Builder::new().stack_size(2 << 20).spawn(fuzz).unwrap().join().unwrap();
 }
+
+#[test]
+fn a_function_is_not_named_like_something_else() {
+    for name in ["WITH", "`select`", "`1`"] {
+        assert!(parse(&format!("SELECT count() FROM ev WHERE {name}() % 10 = 1")).is_err(), "{name}");
+    }
+}

@@ -26,7 +26,7 @@ SELECT uniq(user) FROM requests WHERE ts > now() - INTERVAL 20 YEAR;
 SELECT sum(price) FROM requests WHERE toDate(ts) < today();
 SELECT count() FROM requests WHERE toYYYYMM(ts) = 202602;
 SELECT count() FROM requests PREWHERE service = 'api' WHERE $__timeFilter(ts);
-SELECT count() FROM requests WHERE $__timeFilter(ts) AND toHour(ts) BETWEEN 9 AND 17 AND toDayOfWeek(ts) <= 5;
+SELECT count() FROM requests WHERE $__timeFilter(ts) AND toHour(ts) BETWEEN 9 AND 17 AND toDayOfWeek(toDateTime(ts)) <= 5;
 SELECT avg(ms) FROM requests WHERE $__timeFilter(ts) AND service IN ('api', 'web') AND (status < 400 OR method = 'POST') AND 1 = 1;
 SELECT count() FROM requests WHERE $__timeFilter(ts) AND service LIKE 'a%' AND NOT match(service, 'th$');
 SELECT ifNull(region, 'unknown') AS place, count() FROM requests WHERE $__timeFilter(ts) GROUP BY place ORDER BY place;

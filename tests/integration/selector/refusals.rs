@@ -176,5 +176,11 @@ fn a_row_policy_on_raw_alone() {
     let query = db.query("SELECT count() FROM policy.events WHERE $__timeFilter(ts)").range(TWO_HOURS.0, TWO_HOURS.1);
     assert_eq!(query.equals_raw().assert_raw("row_policy").value(), 1);
     let vouched = db.source(json!({ "declaredCoverage": [{ "table": "policy.hourly" }] }));
-    assert_eq!(query.through(&vouched).equals_raw().assert_raw("row_policy").value(), 1);
+    let query = query.through(&vouched);
+    assert_eq!(query.equals_raw().assert_raw("row_policy").value(), 1);
+
+    // The plan of an empty table shows no policy.
+    db.sql("TRUNCATE TABLE policy.events");
+    let_changes_show();
+    assert_eq!(query.equals_raw().assert_raw("row_policy").value(), 0);
 }

@@ -9,7 +9,7 @@ use super::{
     clickhouse::merged,
     compare,
     grafana::{PLUGIN_ID, grafana, send},
-    ms,
+    has_query_log, ms,
 };
 
 #[derive(Clone, Copy)]
@@ -86,7 +86,10 @@ impl<'a> Query<'a> {
     }
 
     pub(crate) fn try_run(&self) -> Result<Answer, Failure> {
-        run_together(std::slice::from_ref(self)).remove(0)
+        // The embedded 24.8 runs one statement at a time, so another test's insert can outlast the plugin's patience.
+        let held_up = |answer: &Answer| !has_query_log() && answer.indicator().to_string().contains("slow to list");
+        let ask = || run_together(std::slice::from_ref(self)).remove(0);
+        ask().and_then(|answer| if held_up(&answer) { ask() } else { Ok(answer) })
     }
 
     #[track_caller]
