@@ -89,7 +89,8 @@ impl OwnShelf {
         let read = async {
             // Each row has at least one byte, so a result that the limit cuts is too large anyway.
             let statement = Statement::new(format!("{} LIMIT {}", fill.sql, MAX_CHUNK_BYTES + 1)).purpose("cache");
-            let columns = client.describe(&statement, None).await?;
+            let version = watch.state().digest;
+            let columns = client.describe(&statement, Some(version)).await?;
             let rows = client.bytes(statement.setting("max_result_bytes", 16 * MAX_CHUNK_BYTES), "RowBinary").await?;
             // RowBinary is the same without LowCardinality, which a table may not have around a number.
             Ok((rows, columns.iter().map(|column| Type::parse(&column.type_name).logical().to_string()).collect()))

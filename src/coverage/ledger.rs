@@ -27,6 +27,28 @@ pub(super) struct Part {
     pub(super) span: Interval,
     /// Its rows may all be marked as deleted.
     pub(super) masked: bool,
+    /// Its digests see little of some columns, so they vouch for a merge and for nothing else.
+    pub(super) coarse: bool,
+}
+
+impl Part {
+    /// Its partition, first and last block, level of merges, and the last mutation that it has seen.
+    fn lineage(&self) -> Option<(&str, [i64; 4])> {
+        let (partition, numbers) = self.name.split_once('_')?;
+        match numbers.split('_').map(str::parse).collect::<Result<Vec<i64>, _>>().ok()?[..] {
+            [first, last, level] => Some((partition, [first, last, level, first])),
+            [first, last, level, mutation] => Some((partition, [first, last, level, mutation])),
+            _ => None,
+        }
+    }
+
+    fn is_merged_into(&self, other: &Self) -> bool {
+        let Some(((own, [first, last, level, version]), (theirs, merged))) = self.lineage().zip(other.lineage()) else {
+            return false;
+        };
+        let covers = merged[0] <= first && last <= merged[1] && level < merged[2] && merged[3] <= version;
+        self.shard == other.shard && own == theirs && covers
+    }
 }
 
 #[derive(Debug, Default)]
@@ -63,10 +85,13 @@ impl Ledger {
         if !differs && gone.is_empty() {
             return Intervals::default();
         }
+        let replaced = gone.values().map(|(part, _)| part);
+        let replaced = replaced.filter(|part| part.coarse && !self.unread().any(|new| part.is_merged_into(new)));
+        let replaced = replaced.map(|part| part.span).collect();
         for (number, digest) in gone.into_values().flat_map(|(_, digests)| digests.unwrap_or_default()) {
             self.add(number, digest.wrapping_neg());
         }
-        self.settle()
+        self.settle(replaced)
     }
 
     /// Takes what was read of some parts, and gives what has changed.
@@ -83,7 +108,7 @@ impl Ledger {
             }
             self.parts.insert(key, (part, known.or(Some(digests))));
         }
-        self.settle()
+        self.settle(Intervals::default())
     }
 
     fn add(&mut self, number: i64, digest: u64) {
@@ -92,11 +117,12 @@ impl Ledger {
     }
 
     /// A minute can be judged once no unread part may have rows in it.
-    fn settle(&mut self) -> Intervals {
+    fn settle(&mut self, replaced: Intervals) -> Intervals {
         self.unknown = self.unread().map(|part| part.span).collect();
         self.density = Density::new(self.parts.values().map(|(part, _)| (part.span, part.rows, part.bytes)));
         let judged = self.deltas.extract_if(|number, delta| *delta == 0 || !self.unknown.overlaps(minute(*number)));
         let changed: Intervals = judged.filter(|(_, delta)| *delta != 0).map(|(number, _)| minute(number)).collect();
+        let changed = changed.union(&replaced);
         self.deltas.shrink_to(1024);
         if !changed.is_empty() {
             self.generation += 1;
@@ -128,7 +154,29 @@ mod tests {
 
     fn part(key: PartKey, from: i64, to: i64) -> Part {
         let span = Interval::new(from * MINUTE, to * MINUTE);
-        Part { key, shard: 0, name: String::new(), rows: 1, bytes: 1, span, masked: false }
+        Part { key, shard: 0, name: String::new(), rows: 1, bytes: 1, span, masked: false, coarse: false }
+    }
+
+    #[test]
+    fn coarse_digests_vouch_only_for_a_merge() {
+        let successors = [
+            ("all_1_9_3_6", false),
+            ("all_1_9_3_10", true),
+            ("all_1_5_2_10", true),
+            ("all_1_5_2_6", true),
+            ("all_11_11_0", true),
+            ("202603_1_9_3_6", true),
+        ];
+        for (successor, changes) in successors {
+            let (mut ledger, named) =
+                (Ledger::default(), |key, name: &str| Part { name: name.into(), coarse: true, ..part(key, 0, 1) });
+            ledger.list(vec![named(1, "all_1_5_2_6")]);
+            ledger.record(vec![(1, vec![(0, 10)])]);
+            let before = ledger.generation;
+            ledger.list(vec![named(2, successor)]);
+            ledger.record(vec![(2, vec![(0, 10)])]);
+            assert_eq!(ledger.doubtful_since(before).is_empty(), !changes, "{successor}");
+        }
     }
 
     #[test]

@@ -159,6 +159,7 @@ impl Poll {
         let store = &subject.store;
         let listed = self.parts.get(&(store.cluster.clone(), store.local.name.clone())).map_or(&[][..], Vec::as_slice);
         let (patches, parts): (Vec<_>, Vec<_>) = listed.iter().partition(|part| part.partition.starts_with("patch-"));
+        let coarse = subject.has_unordered_states();
         let mut copies: HashMap<String, usize> = HashMap::new();
         let part = |part: &Listed| {
             // A patch changes what a part reads as, and not its files.
@@ -177,6 +178,7 @@ impl Poll {
                 bytes: part.bytes,
                 span: span(part, subject).unwrap_or(Interval::ALL),
                 masked: part.masked != 0 || !patches.is_empty(),
+                coarse,
             }
         };
         parts.into_iter().filter(|part| part.rows > 0).map(part).collect()

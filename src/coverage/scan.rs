@@ -53,6 +53,10 @@ impl Subject {
             && other.columns.iter().all(|column| self.columns.contains(column))
     }
 
+    pub(super) fn has_unordered_states(&self) -> bool {
+        self.columns.iter().any(is_unordered)
+    }
+
     /// About how long one core takes to read a part.
     pub(super) fn cost(&self, part: &Part) -> Duration {
         let share = self.columns.len() as f64 / self.store.local.columns.len().max(1) as f64;
@@ -116,11 +120,18 @@ impl Subject {
     }
 }
 
+/// A state that holds a hash table is written in another order by each merge.
+fn is_unordered(column: &Column) -> bool {
+    let hashed = |arg: &String| ["uniq", "Uniq", "Map", "BFloat16", "Weighted"].iter().any(|sign| arg.contains(sign));
+    column.data_type.name == "AggregateFunction" && column.data_type.args.iter().any(hashed)
+}
+
 /// The column in a form that every version can hash, and in which NULL is a value.
 fn hashable(column: &Column) -> Expr {
     let (value, base) = (Expr::column(&column.name), column.data_type.base());
     let plain = base.is_number() || base.is_temporal() || base.name.ends_with("String");
     match base.name.as_str() {
+        _ if is_unordered(column) => value.cast("String").apply("bitCount"),
         "AggregateFunction" => value.cast("String"),
         _ if !plain => value.apply("tuple").apply("toString"),
         _ if column.data_type.is_nullable() => value.apply("cityHash64").with("ifNull", Expr::literal(1)),

@@ -20,6 +20,8 @@ use crate::time::Intervals;
 /// How old what an answer rests on may be. Users are promised two seconds.
 pub const FRESH_FOR: Duration = Duration::from_millis(1900);
 const POLL_EVERY: Duration = Duration::from_secs(1);
+/// Reads for the cache come in bursts, and those of one such moment are confirmed by one poll.
+const SHARED_POLL_WITHIN: Duration = Duration::from_millis(250);
 /// A table is polled for this long after a query, so that the next refresh need not wait for a poll.
 const IN_USE_FOR: Duration = Duration::from_secs(70);
 /// New parts that take no longer than this to read are read at once, since the alternative is raw.
@@ -166,20 +168,32 @@ impl Watch {
         (family, rests_on): (&Arc<Family>, &[Want]),
         read: impl Future<Output = Result<T>>,
     ) -> Result<Option<(T, Mark)>> {
-        let _turn = self.shared.turn.lock().await;
+        let turn = self.shared.turn.lock().await;
         let ledger = self.state().hold(subject, periods);
         self.sync(Instant::now() - POLL_EVERY).await?;
         while self.shared.budget.allows_work() && self.scan_some(ledger, periods).await? {}
-        if !self.shared.budget.allows_work() {
-            return Ok(None);
-        }
-        let mark = self.state().mark(ledger);
+        let (mark, rollup_marks) = {
+            let state = self.state();
+            let stands =
+                |want: &Want| want.periods.without(&state.standing(want.rollup, &want.claim).proven).is_empty();
+            if !self.shared.budget.allows_work() || !Arc::ptr_eq(family, &state.family) || !rests_on.iter().all(stands)
+            {
+                return Ok(None);
+            }
+            let ledgers = |want: &Want| [state.records[want.rollup].raw, state.records[want.rollup].own];
+            (state.mark(ledger), rests_on.iter().map(|want| ledgers(want).map(|id| state.mark(id))).collect::<Vec<_>>())
+        };
         let result = self.shared.charged(read).await?;
-        self.sync(Instant::now()).await?;
-        // No proof is made while we hold the turn, so one that stands now has stood throughout.
+        let read_at = Instant::now();
+        drop(turn);
+        tokio::time::sleep(SHARED_POLL_WITHIN).await;
+        self.sync(read_at).await?;
         let state = self.state();
-        let stands = |want: &Want| want.periods.without(&state.standing(want.rollup, &want.claim).proven).is_empty();
-        Ok((Arc::ptr_eq(family, &state.family) && rests_on.iter().all(stands)).then_some((result, mark)))
+        let unchanged = |(want, marks): (&Want, &[Mark; 2])| {
+            marks.iter().all(|mark| state.doubtful_since(*mark).intersect(&want.periods).is_empty())
+        };
+        Ok((Arc::ptr_eq(family, &state.family) && rests_on.iter().zip(&rollup_marks).all(unchanged))
+            .then_some((result, mark)))
     }
 
     /// Keeps the table polled for a while.

@@ -104,6 +104,9 @@ impl Engine {
         let (client, original, externals) = (self.client().clone(), request.sql.clone(), plan.externals.clone());
         let (version, row_limit) = (planned.schema_version, request.row_limit);
         let mut statement = Statement::new(&plan.sql).origin(request.origin.clone());
+        if plan.light {
+            statement = statement.setting("optimize_move_to_prewhere", 0);
+        }
         let query = async move {
             for external in externals {
                 let rows: Vec<&[u8]> = external.chunks.iter().map(|chunk| &chunk.rows[..]).collect();

@@ -46,6 +46,8 @@ impl Axis {
             Form::Date(zone) => Expr::string(&zone.wall_clock(at).date().to_string()).apply("toDate"),
             Form::Digits(zone) => Expr::literal(zone.wall_clock(at).strftime("%Y%m%d")),
             Form::Integer(unit) => Expr::literal(at.div_euclid(*unit)),
+            // The server has one function fewer to resolve, for each bound.
+            Form::DateTime(_) => Expr::literal(at.div_euclid(SECOND)),
             _ => Expr::literal(at.div_euclid(SECOND)).apply("toDateTime"),
         }
     }

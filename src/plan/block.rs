@@ -23,7 +23,7 @@ use crate::sql::{Expr, TableName};
 use crate::time::{Interval, Intervals, is_open};
 
 /// A chunk is read only for a query whose settled periods cost at least this.
-const WORTH_CACHING: f64 = 4.0 * cost::CACHED_TABLE;
+const WORTH_CACHING: f64 = 1.5 * cost::CACHED_TABLE;
 
 pub(super) struct BlockPlanner<'a> {
     pub(super) statement: &'a Statement<'a>,

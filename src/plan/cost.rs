@@ -8,15 +8,17 @@ use crate::model::Aggregate;
 use crate::time::{Interval, Intervals};
 
 /// Analysing one more SELECT and opening its table.
-pub(super) const PIECE: f64 = 1.2e6;
+pub(super) const PIECE: f64 = 2.5e6;
 /// The second aggregation, above the pieces.
-pub(super) const REWRITE: f64 = 0.8e6;
+pub(super) const REWRITE: f64 = 1.0e6;
 /// Sending cached rows to the server, and reading them there.
-pub(super) const CACHED_TABLE: f64 = 1.5e6;
+pub(super) const CACHED_TABLE: f64 = 3.0e6;
 pub(super) const CACHED_BYTE: f64 = 6.0;
+/// Below this, deciding which columns to filter by first takes longer than it can save.
+pub(super) const LIGHT: f64 = 25e6;
 
 /// One more pair of bounds, in the rollup's SELECT and in raw's.
-const INTERVAL: f64 = 0.15e6;
+const INTERVAL: f64 = 0.3e6;
 const COLUMN: f64 = 1.5;
 const KEY: f64 = 5.0;
 

@@ -25,10 +25,10 @@ use indicator::{Indicator, Note, Segment};
 pub use settings::check_profile;
 
 use crate::catalog::Family;
-use crate::coverage::{Demand, Evidence};
+use crate::coverage::{Demand, Evidence, Source};
 use crate::model::{Context, Functions};
 use crate::reason::{Code, Reason};
-use crate::sql::select::{Grouping, Select, Statement};
+use crate::sql::select::{Grouping, Select, SourceKind, Statement};
 use crate::sql::splice::Splice;
 use crate::sql::{Expr, TableName};
 use crate::time::Interval;
@@ -67,6 +67,8 @@ pub struct Plan {
     pub lost_without_rollups: Vec<Note>,
     /// What the SELECTs that could be priced cost, in nanoseconds of one core.
     pub price: f64,
+    /// It reads so few rows, of all its tables, that analysing it is most of the server's work.
+    pub light: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -115,6 +117,17 @@ pub fn plan(statement: &Statement, subjects: &[Subject], setting: &Setting) -> P
     let refusal = settings::check_query(statement, setting.context.zone.name()).err();
     let (mut plan, mut splice) = (Plan::default(), Splice::new(statement.text));
     let mut reason = blocks.is_empty().then(not_aggregating);
+    let reads = |(index, select): (usize, &Select)| {
+        select
+            .sources
+            .iter()
+            .filter(|source| {
+                source.kind == SourceKind::Function
+                    || statement.table(index, source, setting.default_database).is_some()
+            })
+            .count()
+    };
+    let reads_nothing_else = statement.selects.iter().enumerate().map(reads).sum::<usize>() == blocks.len();
     // From the last, so that a subquery is rewritten before the text around it is.
     for (index, table) in blocks.into_iter().rev() {
         let subject = subjects.iter().find(|subject| subject.family.table.name == table);
@@ -130,6 +143,8 @@ pub fn plan(statement: &Statement, subjects: &[Subject], setting: &Setting) -> P
             reason = Some(refusal);
         }
     }
+    let sized = subjects.iter().all(|subject| subject.evidence.density(Source::Raw).is_some());
+    plan.light = plan.rewritten && reason.is_none() && reads_nothing_else && sized && plan.price < cost::LIGHT;
     report::finish(&mut plan.indicator, reason);
     Plan { sql: splice.finish(), ..plan }
 }

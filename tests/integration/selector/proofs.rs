@@ -37,12 +37,35 @@ fn only_what_has_changed_is_proven_again() {
     assert_eq!(proofs_after("INSERT INTO ev VALUES ('2026-03-02 05:30:00', 'c', '/', 1)"), 2);
     let last = "SELECT query FROM system.query_log WHERE query_id LIKE 'rollhouse-proof-%' AND has(databases, '$db')
         ORDER BY event_time_microseconds DESC LIMIT 1";
-    let hour = format!(
-        "(ts >= toDateTime({})) AND (ts < toDateTime({}))",
-        ms("2026-03-02 05:00") / 1000,
-        ms("2026-03-02 06:00") / 1000
-    );
+    let hour = format!("(ts >= {}) AND (ts < {})", ms("2026-03-02 05:00") / 1000, ms("2026-03-02 06:00") / 1000);
     assert!(db.sql(last).contains(&hour));
+}
+
+#[test]
+fn a_merge_that_reorders_a_set_proves_nothing_again_and_another_set_does() {
+    if !has_query_log() {
+        return;
+    }
+    let db = Database::with(
+        "CREATE TABLE ev (ts DateTime, user UInt64) ENGINE = MergeTree ORDER BY ts;
+        CREATE TABLE hourly (t DateTime, users AggregateFunction(uniq, UInt64)) ENGINE = AggregatingMergeTree ORDER BY t;
+        CREATE MATERIALIZED VIEW v TO hourly AS SELECT toStartOfHour(ts) AS t, uniqState(user) AS users FROM ev GROUP BY t;
+        INSERT INTO ev SELECT toDateTime('2026-03-01') + number, number FROM numbers(86400)",
+    );
+    let query = db.query("SELECT uniq(user) FROM ev WHERE $__timeFilter(ts)").set("cache", false);
+    let query = query.range("2026-03-01", "2026-03-01 11:59:59");
+    let bytes = || db.sql("SELECT sum(cityHash64(CAST(users, 'String'))) FROM hourly");
+    query.equals_raw().assert_via(&["hourly"]);
+    let before = bytes();
+    db.sql("OPTIMIZE TABLE hourly FINAL");
+    let_changes_show();
+    assert_ne!(bytes(), before);
+    assert_eq!(query.equals_raw().segment_tables(), ["hourly"]);
+    assert_eq!(logged(&db, "proof"), 1);
+
+    db.sql("ALTER TABLE hourly UPDATE users = arrayReduce('uniqState', range(toUInt64(3600))) WHERE 1 SETTINGS mutations_sync = 1");
+    let_changes_show();
+    assert_eq!(query.equals_raw().segment_tables(), ["hourly", "ev"]);
 }
 
 #[test]
