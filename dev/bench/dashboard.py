@@ -15,6 +15,8 @@ from .session import Session, interleaved
 #: The quick variants run this often in each round.
 LOADS_A_ROUND = 3
 VIEWERS = 50
+#: The first fills the cache, and the second has the server set up what it needs to read from it.
+WARMING_REFRESHES = 2
 #: The plugin foresees a dashboard's timer once it has seen two equal periods of whole seconds.
 UNFORESEEN_REFRESHES = 2
 OFF_THE_BEAT_SECONDS = 0.5
@@ -45,6 +47,9 @@ def variants(session: Session) -> None:
         time.sleep(FRESH_SECONDS)
         span = session.span()
         first = load("refresh", span)
+        for _ in range(WARMING_REFRESHES):
+            span = after(span, FRESH_SECONDS + OFF_THE_BEAT_SECONDS)
+            load("refresh", span)
         for number in range(1, options.repeats + 1):
             for variant in [*("cold", "hand", "widened") * LOADS_A_ROUND, "raw"]:
                 loads[variant].append(load(variant, span))
@@ -81,7 +86,7 @@ def variants(session: Session) -> None:
         targets += [(refresh, "raw", 200), (refresh, "widened", 5)]
     for ours, other, target in targets:
         session.report.faster(f"{ours} against {other}", times[ours], times[other], target)
-    session.report.add("the load that fills the cache, once", ms(first.seconds))
+    session.report.add("the first load with the cache on, once", ms(first.seconds))
 
 
 def scale(session: Session) -> None:

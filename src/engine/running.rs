@@ -17,6 +17,8 @@ use crate::reason::{Code, Reason};
 const FINAL_CODES: [u32; 2] = [159, 394];
 /// After a rewrite has failed, queries like it go straight to raw for this long.
 const SHUN_FOR: Duration = Duration::from_secs(30);
+/// The rest of a dashboard goes first.
+const FILL_AFTER: Duration = Duration::from_millis(500);
 const INDICATOR_BYTES: usize = 4096;
 
 impl Engine {
@@ -105,7 +107,7 @@ impl Engine {
         let (version, row_limit) = (planned.schema_version, request.row_limit);
         let mut statement = Statement::new(&plan.sql).origin(request.origin.clone());
         if plan.light {
-            statement = statement.setting("optimize_move_to_prewhere", 0);
+            statement = statement.setting("optimize_move_to_prewhere", 0).setting("max_threads", 1);
         }
         let query = async move {
             for external in externals {
@@ -127,6 +129,7 @@ impl Engine {
             let Some((watch, family)) = planned.watch(table).cloned() else { continue };
             let (shelf, client, fill) = (self.0.shelf.clone(), self.client().clone(), fill.clone());
             self.0.tracker.spawn(async move {
+                tokio::time::sleep(FILL_AFTER).await;
                 if let Err(error) = shelf.fill(&client, &watch, &family, fill).await {
                     tracing::debug!(%error, "A period could not be cached");
                 }

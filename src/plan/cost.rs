@@ -14,8 +14,8 @@ pub(super) const REWRITE: f64 = 1.0e6;
 /// Sending cached rows to the server, and reading them there.
 pub(super) const CACHED_TABLE: f64 = 3.0e6;
 pub(super) const CACHED_BYTE: f64 = 6.0;
-/// Below this, deciding which columns to filter by first takes longer than it can save.
-pub(super) const LIGHT: f64 = 25e6;
+/// Below this, starting threads and choosing what to filter by first take longer than they save.
+pub(super) const LIGHT: f64 = 16e6;
 
 /// One more pair of bounds, in the rollup's SELECT and in raw's.
 const INTERVAL: f64 = 0.3e6;

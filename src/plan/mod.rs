@@ -143,7 +143,8 @@ pub fn plan(statement: &Statement, subjects: &[Subject], setting: &Setting) -> P
             reason = Some(refusal);
         }
     }
-    let sized = subjects.iter().all(|subject| subject.evidence.density(Source::Raw).is_some());
+    let is_local = |family: &Family| family.raw.as_ref().is_ok_and(|raw| raw.cluster.is_none());
+    let sized = subjects.iter().all(|own| is_local(own.family) && own.evidence.density(Source::Raw).is_some());
     plan.light = plan.rewritten && reason.is_none() && reads_nothing_else && sized && plan.price < cost::LIGHT;
     report::finish(&mut plan.indicator, reason);
     Plan { sql: splice.finish(), ..plan }

@@ -12,8 +12,8 @@ fn large() -> Database {
     Database::with(
         "CREATE TABLE ev (ts DateTime('UTC'), site LowCardinality(String), kind Nullable(UInt8), id UInt64, v UInt32)
         ENGINE = MergeTree PARTITION BY toYYYYMM(ts) ORDER BY ts TTL ts + INTERVAL 30 DAY;
-        INSERT INTO ev SELECT now() - 500000 + intDiv(number, 2), ['a', 'b', 'c'][1 + number % 3], nullIf(number % 4, 0), number, number % 100
-        FROM numbers(1000000)",
+        INSERT INTO ev SELECT now() - 500000 + intDiv(number, 4), ['a', 'b', 'c'][1 + number % 3], nullIf(number % 4, 0), number, number % 100
+        FROM numbers(2000000)",
     )
 }
 
@@ -23,14 +23,14 @@ fn grouped_by(keys: &str) -> String {
 
 #[test]
 fn a_dashboard_of_twelve_panels_ends_accelerated_and_equal_to_raw() {
-    // Small granules let a million rows stand for more: a range's edges read one for each service and operation.
+    // Small granules let these rows stand for more: a range's edges read one for each service and operation.
     let db =
         Database::with(&include_str!("../families/traces/raw.sql").replace(';', " SETTINGS index_granularity = 256"));
     let panels = include_str!("../families/traces/panels.sql");
     let rows = [
         ("param_start", now() - 20 * DAY),
         ("param_seconds", 20 * DAY - 600),
-        ("param_rows", 1_200_000),
+        ("param_rows", 4_000_000),
         ("param_seed", 1),
     ];
     db.sql_with(include_str!("../families/traces/rows.sql"), &rows);
@@ -85,10 +85,10 @@ fn advice_follows_a_table_from_its_first_rollup_to_a_wider_one() {
     db.sql("INSERT INTO ev_hourly_by_site (bucket, site, row_count) VALUES (toStartOfHour(now()) - INTERVAL 100 DAY, 'a', 5)");
     let history = || db.sql("SELECT sum(row_count) FROM ev_hourly_by_site");
     advise(&grouped_by("site, kind"), &["--apply", "--yes"]).says("ev_hourly_by_kind_site").says("but keep it");
-    assert_eq!(history(), "1000005");
+    assert_eq!(history(), "2000005");
     assert_eq!(
         db.sql("SELECT sum(row_count), sumIf(row_count, kind IS NULL) FROM ev_hourly_by_kind_site"),
-        "1000000\t250000"
+        "2000000\t500000"
     );
 }
 
