@@ -135,6 +135,13 @@ def proof(session: Session) -> None:
     vitals = session.tenth_of_vitals
     panels, span = Overview(vitals.database).panels, session.span()
     with session.fresh_plugin(session.options.plugin) as (source, _):
+        started = time.perf_counter()
+        while source.ask(panels[0], span, cache=False).awaits_proof:
+            time.sleep(0.5)
+        seconds = time.perf_counter() - started
+    measure = f"from a panel's first query until it is proven, on {vitals.rows:,} rows, once"
+    session.report.add(measure, ms(seconds), "under 5 s", seconds < 5)
+    with session.fresh_plugin(session.options.plugin) as (source, _):
         with session.clickhouse.work() as raw:
             raw_seconds = session.browser.load(source, panels, span, acceleration="off").seconds
         with session.clickhouse.work() as work:

@@ -22,6 +22,7 @@ pub use budget::Budget;
 pub use density::Density;
 pub use evidence::{Claim, Demand, Evidence, Source, Standing, Want};
 pub use proof::{Comparison, Outcome};
+pub use prover::QUERIES_GO_FIRST;
 pub use reads::Reads;
 pub use scan::Subject;
 pub use state::{Mark, State};

@@ -16,6 +16,8 @@ use crate::time::{Interval, Intervals};
 
 /// A period is kept proven for this long after a query has asked for it.
 const WANTED_FOR: Duration = Duration::from_secs(600);
+/// The queries that ask for work read raw meanwhile, and short ones should not have to share the server with it.
+pub const QUERIES_GO_FIRST: Duration = Duration::from_millis(500);
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const ESTIMATE_LASTS: Duration = Duration::from_secs(300);
@@ -76,7 +78,7 @@ impl Watch {
         items.locate.extend(demand.locate);
         drop(items);
         if has_work {
-            self.resume();
+            self.resume(if awaited { Duration::ZERO } else { QUERIES_GO_FIRST });
         }
     }
 
@@ -86,12 +88,13 @@ impl Watch {
         self.shared.budget.allows_work()
     }
 
-    pub(super) fn resume(self: &Arc<Self>) {
+    pub(super) fn resume(self: &Arc<Self>, after: Duration) {
         if self.agenda.working.send_replace(true) {
             return;
         }
         let watch = self.clone();
         self.shared.spawn(async move {
+            tokio::time::sleep(after).await;
             while let Some((family, job)) = watch.next_job() {
                 let _turn = watch.shared.turn.lock().await;
                 let done = match &job {

@@ -55,6 +55,8 @@ pub struct State {
     pub digest: u64,
     /// When the last poll was sent.
     pub polled_at: Option<Instant>,
+    /// What the next is expected to take.
+    pub(super) poll_took: Duration,
     pub(super) schema: Arc<Schema>,
     pub(super) digest_sql: String,
     pub(super) ledgers: Vec<Tracked>,
@@ -77,6 +79,7 @@ impl State {
             zone,
             digest: loaded.digest,
             polled_at: None,
+            poll_took: Duration::ZERO,
             schema: loaded.schema,
             digest_sql: loaded.digest_sql,
             ledgers: Vec::new(),
@@ -184,6 +187,9 @@ impl State {
         }
         self.unsettled.retain(|(_, since)| since.elapsed() < SETTLES_IN);
         (self.grants, self.mutating, self.filtered) = (poll.grants, poll.mutating, poll.filtered);
+        // The last one alone may have met a busy moment.
+        self.poll_took =
+            if self.poll_took.is_zero() { sent_at.elapsed() } else { sent_at.elapsed().min(self.poll_took * 9 / 8) };
         (self.polled_at, self.clock) = (Some(sent_at), (poll.now, sent_at + sent_at.elapsed() / 2));
     }
 

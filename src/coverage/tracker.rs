@@ -77,6 +77,15 @@ impl Tracker {
         }
     }
 
+    /// Without asking the server.
+    pub fn known_watch(&self, table: &TableName) -> Option<Arc<Watch>> {
+        self.watches.get(table)
+    }
+
+    pub fn has_catalog(&self) -> bool {
+        self.shared.catalog.lock().is_some()
+    }
+
     /// Runs work in the background for as long as this lives.
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.shared.spawn(work);

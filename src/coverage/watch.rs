@@ -65,6 +65,12 @@ impl Watch {
         same
     }
 
+    /// What it would take to make the state show every change at `since`, if it is whole and merely older than that.
+    pub fn overdue_poll(&self, since: Instant) -> Option<Duration> {
+        let (synced_at, state) = ((*self.synced_at.lock())?, self.state());
+        (synced_at < since && state.polled_at.is_some() && state.obstacle().is_none()).then_some(state.poll_took)
+    }
+
     fn is_synced(&self, since: Instant) -> bool {
         self.synced_at.lock().is_some_and(|at| at >= since) && self.state().polled_at.is_some()
     }
@@ -217,7 +223,7 @@ impl Watch {
                     *watch.used_at.lock() = None;
                     return;
                 }
-                watch.resume();
+                watch.resume(Duration::ZERO);
             }
         });
     }

@@ -38,6 +38,13 @@ pub(super) struct Wishes {
     pub(super) patience: Duration,
 }
 
+impl Wishes {
+    /// The oldest poll that the answer may rest on.
+    fn not_before(&self) -> Instant {
+        self.asked_at.checked_sub(FRESH_FOR).filter(|_| !self.fresh).unwrap_or(self.asked_at)
+    }
+}
+
 pub(super) struct Planned {
     pub(super) plan: Plan,
     /// The plan rests on nothing older.
@@ -55,6 +62,17 @@ impl Planned {
 
     pub(super) fn watch(&self, table: &TableName) -> Option<&(Arc<Watch>, Arc<Family>)> {
         self.watches.iter().find(|(_, family)| family.table.name == *table)
+    }
+
+    /// Gives the watches whose work may change the plan.
+    fn pass_on_demands(&mut self, awaited: bool) -> Vec<Arc<Watch>> {
+        let mut busy = Vec::new();
+        for (table, demand) in std::mem::take(&mut self.plan.demands) {
+            let Some((watch, family)) = self.watch(&table) else { continue };
+            busy.extend((demand.pending || !demand.estimates.is_empty()).then(|| watch.clone()));
+            watch.request(family, demand, awaited);
+        }
+        busy
     }
 }
 
@@ -87,6 +105,9 @@ impl Engine {
         let blocks = plan::aggregated_tables(statement, &catalog.functions, &server.database);
         let tables: Vec<TableName> =
             blocks.into_iter().map(|(_, table)| table).sorted().dedup().take(plan::MAX_SELECTS).collect();
+        if let Some(planned) = self.plan_without_poll(statement, &catalog, &server.database, &tables, wishes) {
+            return Ok(planned);
+        }
         let mut round = 0;
         loop {
             let tables = tables.clone();
@@ -96,21 +117,42 @@ impl Engine {
             let patience =
                 if planned.plan.awaits_history { wishes.patience.max(HISTORY_PATIENCE) } else { wishes.patience };
             let patience = patience.saturating_sub(wishes.asked_at.elapsed());
-            let mut awaited = Vec::new();
-            for (table, demand) in std::mem::take(&mut planned.plan.demands) {
-                let Some((watch, family)) = planned.watch(&table) else { continue };
-                awaited.extend((demand.pending || !demand.estimates.is_empty()).then_some(watch));
-                watch.request(family, demand, !patience.is_zero());
-            }
+            let awaited = planned.pass_on_demands(!patience.is_zero());
             round += 1;
             if awaited.is_empty() || patience.is_zero() || round == MAX_ROUNDS {
                 return Ok(planned);
             }
-            let caught_up = futures::future::join_all(awaited.into_iter().map(|watch| watch.caught_up()));
+            let caught_up = futures::future::join_all(awaited.iter().map(|watch| watch.caught_up()));
             if timeout(patience, caught_up).await.is_ok_and(|funded| funded.contains(&false)) {
                 round = MAX_ROUNDS - 1;
             }
         }
+    }
+
+    /// Raw needs no poll. So where one is due, and would take longer than rollups seem to save, raw answers at once.
+    fn plan_without_poll(
+        &self,
+        statement: &Statement,
+        catalog: &Catalog,
+        database: &str,
+        tables: &[TableName],
+        wishes: Wishes,
+    ) -> Option<Planned> {
+        let watches: Vec<_> = tables.iter().map(|table| self.0.tracker.known_watch(table)).collect::<Option<_>>()?;
+        let polls: Vec<_> =
+            watches.iter().map(|watch| watch.overdue_poll(wishes.not_before())).collect::<Option<_>>()?;
+        let poll = polls.into_iter().max().filter(|_| wishes.patience.is_zero())?;
+        let mut planned = self.plan_now(statement, catalog, database, watches, wishes);
+        let plan = &planned.plan;
+        let is_cheap = plan.raw_price > 0.0 && plan.raw_price - plan.price < poll.as_nanos() as f64;
+        if !is_cheap || plan.awaits_history || !plan.lost_without_rollups.is_empty() {
+            return None;
+        }
+        planned.pass_on_demands(false);
+        planned.watches.iter().for_each(|(watch, _)| watch.keep_fresh());
+        let reason = Code::Costlier.because("Raw answers sooner than changes to the rollups could be looked for.");
+        let plan = if planned.plan.rewritten { planned.plan.abandoned(statement.text, reason) } else { planned.plan };
+        Some(Planned { watches: planned.watches, ..Planned::unchanged(plan) })
     }
 
     /// Runs a look-up to its end, even if the request stops waiting for it.
@@ -133,12 +175,8 @@ impl Engine {
         let fresh = async |table: &TableName| {
             let Some(watch) = self.0.tracker.watch(table, wishes.asked_at).await? else { return Ok(None) };
             let usable = watch.state().family.raw.is_ok();
-            let age = match usable {
-                true if wishes.fresh => Duration::ZERO,
-                true => FRESH_FOR,
-                false => IDLE_POLL,
-            };
-            watch.sync(wishes.asked_at.checked_sub(age).unwrap_or(wishes.asked_at)).await?;
+            let idle = wishes.asked_at.checked_sub(IDLE_POLL).filter(|_| !usable);
+            watch.sync(idle.unwrap_or(wishes.not_before())).await?;
             if usable {
                 watch.keep_fresh();
             }

@@ -1,24 +1,25 @@
 //! Carrying out a plan, with raw to fall back on.
 
 use std::hash::Hash;
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
+use futures::future::maybe_done;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::planning::{Planned, Wishes};
 use super::{Answer, Check, Engine, Request};
 use crate::clickhouse::{Statement, Table, is_type_mismatch};
+use crate::coverage::QUERIES_GO_FIRST;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::Plan;
-use crate::plan::indicator::{Note, Status};
-use crate::reason::{Code, Reason};
+use crate::plan::indicator::Note;
+use crate::reason::Code;
 
 /// Someone has stopped the query, or it has run out of time. Raw would not do better.
 const FINAL_CODES: [u32; 2] = [159, 394];
 /// After a rewrite has failed, queries like it go straight to raw for this long.
 const SHUN_FOR: Duration = Duration::from_secs(30);
-/// The rest of a dashboard goes first.
-const FILL_AFTER: Duration = Duration::from_millis(500);
 const INDICATOR_BYTES: usize = 4096;
 
 impl Engine {
@@ -31,11 +32,33 @@ impl Engine {
             answer.indicator.notes.push(Note { code: "reused", warning: false, message });
             return Ok(answer);
         }
-        let answer = self.run(request, self.plan(&request.sql, wishes).await, wishes).await?;
+        let answer = match wishes.always || self.0.tracker.has_catalog() {
+            true => self.run(request, self.plan(&request.sql, wishes).await, wishes).await?,
+            false => Box::pin(self.run_while_planning(request, wishes)).await?,
+        };
         if let Some(as_of) = answer.reusable_as_of {
             self.0.recent.keep(key, &answer, answer.table.bytes() + answer.executed_sql.len() + INDICATOR_BYTES, as_of);
         }
         Ok(answer)
+    }
+
+    /// After a start nothing is proven, so raw nearly always answers, and need not wait for the catalog.
+    async fn run_while_planning(&self, request: &Request, wishes: Wishes) -> Result<Answer> {
+        let unchanged = Planned::unchanged(Plan { sql: request.sql.clone(), ..Plan::default() });
+        let (mut raw, mut planning) =
+            (Box::pin(maybe_done(self.execute(request, &unchanged, wishes))), pin!(self.plan(&request.sql, wishes)));
+        let planned = tokio::select! {
+            planned = &mut planning => planned,
+            () = &mut raw => planning.await,
+        };
+        if planned.plan.rewritten {
+            drop(raw);
+            return self.run(request, planned, wishes).await;
+        }
+        raw.as_mut().await;
+        let (table, _) = raw.as_mut().take_output().expect("it has ended")?;
+        self.fill_cache(&planned);
+        Ok(answer(table, planned.plan))
     }
 
     pub(super) async fn run(&self, request: &Request, planned: Planned, wishes: Wishes) -> Result<Answer> {
@@ -54,7 +77,7 @@ impl Engine {
             },
         };
         let reason = Code::RewriteFailed.because(format!("The rewritten query failed, so raw answered. {failure}"));
-        let raw = Planned::unchanged(instead(planned.plan, &request.sql, reason.clone()));
+        let raw = Planned::unchanged(planned.plan.abandoned(&request.sql, reason));
         let (table, _) = self.execute(request, &raw, wishes).await?;
         if self.0.failures.get(&shape).is_none_or(|(_, at)| at.elapsed() >= SHUN_FOR) {
             tracing::warn!(error = %failure, "A rewritten query failed, and raw answered");
@@ -70,7 +93,7 @@ impl Engine {
         }
         let reason =
             Code::Shadow.because("The data source runs in shadow: raw answers, and the rollups are compared with it.");
-        let mut raw = Planned::unchanged(instead(planned.plan.clone(), &request.sql, reason));
+        let mut raw = Planned::unchanged(planned.plan.clone().abandoned(&request.sql, reason));
         let (ours, theirs) =
             tokio::join!(timed(self.execute(request, &planned, wishes)), timed(self.execute(request, &raw, wishes)));
         let ((table, _), took) = theirs?;
@@ -129,7 +152,7 @@ impl Engine {
             let Some((watch, family)) = planned.watch(table).cloned() else { continue };
             let (shelf, client, fill) = (self.0.shelf.clone(), self.client().clone(), fill.clone());
             self.0.tracker.spawn(async move {
-                tokio::time::sleep(FILL_AFTER).await;
+                tokio::time::sleep(QUERIES_GO_FIRST).await;
                 if let Err(error) = shelf.fill(&client, &watch, &family, fill).await {
                     tracing::debug!(%error, "A period could not be cached");
                 }
@@ -157,16 +180,4 @@ fn raw_may_succeed(error: &Error) -> bool {
 /// What a panel's queries have in common from one refresh to the next.
 fn shape(sql: &str) -> u64 {
     xxhash_rust::xxh3::xxh3_64(&sql.bytes().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<u8>>())
-}
-
-/// The query as it was written, with what a plan that is not carried out has found.
-fn instead(plan: Plan, sql: &str, reason: Reason) -> Plan {
-    let mut raw = Plan::raw(sql, reason.clone());
-    raw.indicator.rollups = plan.indicator.rollups;
-    for verdict in raw.indicator.rollups.iter_mut().filter(|verdict| verdict.status == Status::Used) {
-        (verdict.status, verdict.reason) = (Status::Skipped, Some(reason.clone()));
-    }
-    raw.indicator.segments = plan.whole;
-    raw.indicator.notes = plan.lost_without_rollups;
-    raw
 }

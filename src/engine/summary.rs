@@ -88,18 +88,19 @@ impl Engine {
         Ok(TableSummary { engine, columns, rollups })
     }
 
-    /// Every rollup on the server, under the raw table that it can stand in for.
-    pub async fn rollups(&self) -> Result<Vec<RollupSummary>> {
-        let all = self.watch_all().await?.into_iter().flat_map(|watch| summaries(&watch.state()));
+    /// The rollups of one database's tables or of all, each under the raw table that it can stand in for.
+    pub async fn rollups(&self, database: Option<&str>) -> Result<Vec<RollupSummary>> {
+        let all = self.watch_all(database).await?.into_iter().flat_map(|watch| summaries(&watch.state()));
         let usable_first = all.sorted_by_key(|summary| summary.refusal.is_some());
         Ok(usable_first.unique_by(|summary| summary.table.clone()).sorted_by(|a, b| a.table.cmp(&b.table)).collect())
     }
 
     /// A watch on each table that a view reads, those first that no view writes to.
-    pub async fn watch_all(&self) -> Result<Vec<Arc<Watch>>> {
+    pub async fn watch_all(&self, database: Option<&str>) -> Result<Vec<Arc<Watch>>> {
         let asked_at = Instant::now();
         let schema = self.0.tracker.catalog(Some(asked_at)).await?.schema.clone();
-        let tables: Vec<TableName> = schema.sources().cloned().collect();
+        let tables: Vec<TableName> =
+            schema.sources().filter(|table| database.is_none_or(|own| own == table.database)).cloned().collect();
         let watches = stream::iter(tables).map(|table| async move { self.current(&table, asked_at).await });
         let watches: Vec<_> = watches.buffered(CONCURRENT_FAMILIES).try_collect().await?;
         Ok(watches.into_iter().flatten().collect())

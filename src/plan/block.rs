@@ -106,6 +106,7 @@ impl BlockPlanner<'_> {
             }
         }
         plan.price += route.cut.price;
+        plan.raw_price += choice.cutter.raw.price(&choice.team.timing.expected().into());
         plan.whole.push(report::segment(&family.table.name, choice.team.timing.expected(), false));
         let lost = expired.filter(|expired| !expired.surely.is_empty());
         plan.lost_without_rollups.extend(lost.map(|expired| report::missing(&family.table.name, expired.possibly)));

@@ -21,7 +21,7 @@ mod settings;
 use std::sync::Arc;
 
 pub use chunks::{Chunk, Fill, Shelf};
-use indicator::{Indicator, Note, Segment};
+use indicator::{Indicator, Note, Segment, Status};
 pub use settings::check_profile;
 
 use crate::catalog::Family;
@@ -67,6 +67,8 @@ pub struct Plan {
     pub lost_without_rollups: Vec<Note>,
     /// What the SELECTs that could be priced cost, in nanoseconds of one core.
     pub price: f64,
+    /// The same for raw alone.
+    pub raw_price: f64,
     /// It reads so few rows, of all its tables, that analysing it is most of the server's work.
     pub light: bool,
 }
@@ -86,6 +88,18 @@ impl Plan {
             indicator: Indicator { reason: Some(reason), ..Indicator::default() },
             ..Self::default()
         }
+    }
+
+    /// The same, with what this plan has found.
+    pub fn abandoned(self, sql: &str, reason: Reason) -> Self {
+        let mut raw = Self::raw(sql, reason.clone());
+        raw.indicator.rollups = self.indicator.rollups;
+        for verdict in raw.indicator.rollups.iter_mut().filter(|verdict| verdict.status == Status::Used) {
+            (verdict.status, verdict.reason) = (Status::Skipped, Some(reason.clone()));
+        }
+        raw.indicator.segments = self.whole;
+        raw.indicator.notes = self.lost_without_rollups;
+        raw
     }
 }
 

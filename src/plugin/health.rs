@@ -26,7 +26,7 @@ pub(super) async fn check(engine: &Engine) -> Result<Report> {
     let client = engine.client();
     let server = client.ping().await?;
     let (rollups, mut missing_grants, may_cancel) =
-        tokio::join!(engine.rollups(), engine.missing_grants(), may_cancel(client));
+        tokio::join!(engine.rollups(None), engine.missing_grants(), may_cancel(client));
     let mut warnings = Vec::new();
     if !missing_grants.is_empty() {
         warnings.push(format!("Acceleration and the cache need the grant {}.", missing_grants.join(" and ")));

@@ -127,7 +127,7 @@ pub(super) async fn answer(engine: &Engine, tally: &Tally, request: Request, win
 
 /// With a range, the rollups are first compared with raw in it. Without, this tells what is known so far.
 pub(super) async fn rollups(engine: &Engine, range: Option<Interval>) -> Result<Vec<Status>> {
-    let (asked_at, watches) = (Instant::now(), engine.watch_all().await?);
+    let (asked_at, watches) = (Instant::now(), engine.watch_all(None).await?);
     let schema = engine.tracker().catalog(None).await?.schema.clone();
     let watched = watches.iter().filter(|watch| !watch.state().family.rollups.is_empty()).collect_vec();
     if let Some(range) = range {

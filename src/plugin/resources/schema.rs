@@ -57,7 +57,7 @@ pub(super) async fn tables(engine: &Engine, database: &str) -> Result<Vec<Listed
          WHERE database = {database:String} AND NOT startsWith(name, '.inner') ORDER BY name",
     );
     let list = engine.client().rows::<ListedTable>(list.param("database", database).purpose("schema"));
-    let (mut tables, rollups) = try_join!(list, engine.rollups())?;
+    let (mut tables, rollups) = try_join!(list, engine.rollups(Some(database)))?;
     for table in &mut tables {
         let name = TableName::new(database, &table.name).to_string();
         table.accelerated = rollups.iter().any(|rollup| rollup.source == name && rollup.refusal.is_none());
@@ -78,7 +78,7 @@ pub(super) async fn columns(engine: &Engine, place: &Place) -> Result<Value> {
 
 pub(super) async fn rollups(engine: &Engine, place: &Place) -> Result<Value> {
     let rollups = match place.table.as_str() {
-        "" => engine.rollups().await?,
+        "" => engine.rollups(None).await?,
         table => engine.table(&place.database(engine).await?, table).await?.rollups,
     };
     Ok(json!({ "rollups": rollups }))

@@ -69,6 +69,22 @@ fn a_merge_that_reorders_a_set_proves_nothing_again_and_another_set_does() {
 }
 
 #[test]
+fn an_alert_that_is_cheap_on_raw_waits_for_no_poll() {
+    if !has_query_log() {
+        return;
+    }
+    let db = events(&rows("2026-03-01", 1, 600));
+    let query = db.query(COUNT).acceleration("auto").range("2026-03-01", "2026-03-02");
+    let began = std::time::Instant::now();
+    for more in 0..30 {
+        assert_eq!(query.alert().unwrap().assert_raw("costlier").value(), 144 + more);
+        db.sql("INSERT INTO ev VALUES ('2026-03-01 05:30:00', 'c', '/', 1)");
+    }
+    // Each second has its own poll, which is up to two statements.
+    assert!(logged(&db, "watch") < 20 + 2 * began.elapsed().as_secs());
+}
+
+#[test]
 fn settled_periods_stay_accelerated_under_inserts_with_late_rows() {
     let db = events(&rows("2026-03-01", 10, 600));
     let stop = AtomicBool::new(false);
