@@ -34,7 +34,7 @@ const FAMILIES: [(&str, [&str; 3]); 3] = [family!("traces"), family!("vitals_wid
 #[derive(Parser)]
 struct Arguments {
     /// Of each family
-    #[arg(long, default_value_t = 15_000_000)]
+    #[arg(long, default_value_t = 60_000_000)]
     rows: u64,
     /// Run only this one
     #[arg(long)]

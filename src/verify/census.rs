@@ -12,11 +12,14 @@ pub struct Census<'a> {
     pair: &'a Pair,
     session: &'a Session,
     counts: Counts,
+    /// From before the first count.
+    raw_size: Option<u64>,
 }
 
 impl<'a> Census<'a> {
     pub async fn take(pair: &'a Pair, session: &'a Session, range: Interval) -> Result<Self> {
-        Ok(Self { pair, session, counts: pair.source_counts(session, &range.into()).await? })
+        let raw_size = pair.raw_size(session).await?;
+        Ok(Self { pair, session, raw_size, counts: pair.source_counts(session, &range.into()).await? })
     }
 
     /// Each bucket that has rows, with their number.
@@ -45,7 +48,10 @@ impl<'a> Census<'a> {
 
     /// Counts again, and gives the buckets that have changed.
     pub async fn recount(&mut self, periods: &Intervals) -> Result<Intervals> {
-        if periods.is_empty() || self.pair.source_total(self.session, periods).await? == self.rows(periods) {
+        if periods.is_empty()
+            || self.raw_size.is_some() && self.pair.raw_size(self.session).await? == self.raw_size
+            || self.pair.source_total(self.session, periods).await? == self.rows(periods)
+        {
             return Ok(Intervals::default());
         }
         let before: Counts = self.within(periods).collect();

@@ -109,6 +109,20 @@ impl Pair {
         Ok(counts(session, &select, Expr::literal(0)).await?.values().sum())
     }
 
+    /// All of raw's rows, which takes no reading. `None` for a rollup, whose merges can hide an insert.
+    pub(super) async fn raw_size(&self, session: &Session) -> Result<Option<u64>> {
+        if self.inherited.is_some() {
+            return Ok(None);
+        }
+        let all = Composed {
+            keys: Vec::new(),
+            filter: Vec::new(),
+            grouped: false,
+            ..self.source_rows(&Interval::ALL.into(), start())
+        };
+        Ok(Some(counts(session, &all, Expr::literal(0)).await?.values().sum()))
+    }
+
     fn source_rows(&self, periods: &Intervals, bucket: Expr) -> Composed {
         let rows = (Expr::call("count", []), self.rollup.filter.as_slice());
         per_bucket(&self.source, (&self.rollup.time, bucket), rows, periods)

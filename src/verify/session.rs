@@ -123,10 +123,18 @@ impl Session {
         let select =
             format!("SELECT {} AS _first, {} AS _last, count() AS _rows FROM {}", end("min"), end("max"), table.sql());
         let sane = time.within(&Interval::SUPPORTED.into()).map(|condition| format!(" WHERE {condition}"));
-        let extent = self.rows::<Extent>(select + &sane.unwrap_or_default()).await?.pop();
-        Ok(extent
-            .filter(|row| row._rows > 0)
-            .map(|row| (Interval::new(row._first * SECOND, (row._last + 1) * SECOND), row._rows)))
+        let ask = async |sql: String| {
+            let row = self.rows::<Extent>(sql).await?.pop().filter(|row| row._rows > 0);
+            let at = |seconds: i64| seconds.saturating_mul(SECOND);
+            Ok(row.map(|row| (Interval::new(at(row._first), at(row._last + 1)), row._rows)))
+        };
+        // Without a condition, the parts' own bounds can answer.
+        match ask(select.clone()).await? {
+            Some((extent, _)) if extent.intersect(Interval::SUPPORTED) != extent => {
+                ask(select + &sane.unwrap_or_default()).await
+            }
+            whole => Ok(whole),
+        }
     }
 
     /// Waits for the inserts that are now on their way to a rollup. An insert shows in its table before it shows in
