@@ -134,7 +134,8 @@ impl Reader<'_> {
         }
         let is_plain_number = |arg: &Expr| {
             let mut columns = arg.columns().into_iter().filter_map(|name| self.table.column(name));
-            columns.all(|column| !column.data_type.is_decimal() && !column.data_type.is_temporal())
+            arg.function().is_some_and(|name| name.starts_with("toFloat"))
+                || columns.all(|column| !column.data_type.is_decimal() && !column.data_type.is_temporal())
         };
         match (wanted.function.as_str(), wanted.args.as_slice(), wanted.quantile()) {
             _ if !wanted.container.is_empty() || wanted.or_null => vec![wanted],

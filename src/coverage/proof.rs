@@ -30,6 +30,8 @@ const MORE: u64 = 2;
 const VANISHING: u64 = 4;
 const FIRST_MEASURE: usize = 3;
 
+/// The values that `quantile` keeps, each of a byte or more.
+const SAMPLE_SIZE: usize = 8192;
 const LEVELS: [f64; 17] = [0.0, 0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.9, 0.95, 0.99, 1.0];
 
 /// One query's worth of proof.
@@ -234,21 +236,31 @@ impl Sides<'_> {
         self.measure.data_type.to_string().contains("Float")
     }
 
-    /// At each level, the rollup's value lies between raw's values at the levels just below and above.
     fn same_ranks(&self, quantile: &Quantile, state: &State) -> Expr {
+        let everywhere = self.same_at(&LEVELS, quantile, state);
+        if !quantile.algorithm.is_empty() {
+            return everywhere;
+        }
+        // Once the values outnumber a sample, the extremes of two samples have nothing to do with each other.
+        let [raw, _] = self.serialised();
+        let sampled = raw.apply("length").with("greater", Expr::literal(SAMPLE_SIZE));
+        everywhere.with("or", sampled.with("and", self.same_at(&LEVELS[2..LEVELS.len() - 2], quantile, state)))
+    }
+
+    /// At each level, the rollup's value lies between raw's values at the levels just below and above.
+    fn same_at(&self, levels: &[f64], quantile: &Quantile, state: &State) -> Expr {
         let at = |side, shifts: &[f64]| {
-            let levels = shifts
-                .iter()
-                .flat_map(|shift| LEVELS.map(|level| Expr::literal(format!("{:.2}", (level + shift).clamp(0.0, 1.0)))));
-            let wanted = Quantile { levels: levels.collect(), plural: true, ..quantile.clone() };
+            let shifted = shifts.iter().cartesian_product(levels).map(|(shift, level)| (level + shift).clamp(0.0, 1.0));
+            let levels = shifted.map(|level| Expr::literal(format!("{level:.2}"))).collect();
+            let wanted = Quantile { levels, plural: true, ..quantile.clone() };
             state.merge_as(&wanted, "", self.column.clone(), Some(on_side(side))).cast("Array(Float64)")
         };
         let noise = quantile.rank_noise();
         let bound = |start: usize| {
-            Expr::call("arraySlice", [at(0, &[-noise, noise]), Expr::literal(start + 1), Expr::literal(LEVELS.len())])
+            Expr::call("arraySlice", [at(0, &[-noise, noise]), Expr::literal(start + 1), Expr::literal(levels.len())])
         };
         let between = "(x, low, high) -> x BETWEEN low - abs(low) * 1e-5 AND high + abs(high) * 1e-5 OR x = low OR x = high OR isNaN(x) AND isNaN(low)";
-        Expr::call("arrayAll", [Expr::literal(between), at(1, &[0.0]), bound(0), bound(LEVELS.len())])
+        Expr::call("arrayAll", [Expr::literal(between), at(1, &[0.0]), bound(0), bound(levels.len())])
     }
 
     /// Rows that were loaded twice leave an average or a quantile as it was, but weigh double in a merge. The

@@ -69,6 +69,28 @@ fn a_merge_that_reorders_a_set_proves_nothing_again_and_another_set_does() {
 }
 
 #[test]
+fn a_sampled_quantile_is_proven_until_its_values_change() {
+    let insert = |part| {
+        format!(
+            "INSERT INTO ev SELECT toDateTime('2026-03-01') + number % 72000, cityHash64(number, {part}) % 1000000 FROM numbers(200000);"
+        )
+    };
+    let db = Database::with(&format!(
+        "CREATE TABLE ev (ts DateTime, v Float64) ENGINE = MergeTree ORDER BY ts;
+        CREATE MATERIALIZED VIEW hourly ENGINE = AggregatingMergeTree ORDER BY t AS
+            SELECT toStartOfHour(ts) AS t, quantileState(v) AS spread FROM ev GROUP BY t; {} {}",
+        insert(1),
+        insert(2)
+    ));
+    let query = db.query("SELECT quantile(0.5)(v) FROM ev WHERE $__timeFilter(ts)").set("cache", false);
+    let query = query.range("2026-03-01", "2026-03-01 19:59:59");
+    assert_eq!(query.run().segment_tables(), ["hourly"]);
+    db.sql("ALTER TABLE ev UPDATE v = v * 1.2 WHERE toHour(ts) = 5 SETTINGS mutations_sync = 1");
+    let_changes_show();
+    assert_eq!(periods(&query.run(), "ev"), [period("03-01 05:00", "03-01 06:00")]);
+}
+
+#[test]
 fn an_alert_that_is_cheap_on_raw_waits_for_no_poll() {
     if !has_query_log() {
         return;
