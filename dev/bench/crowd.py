@@ -47,7 +47,8 @@ def crowded_server(options: argparse.Namespace, folder: Path, report: Report) ->
 
         def ask(source: Source, panel: Panel, span: Range, idle: float) -> float:
             time.sleep(idle)
-            return source.ask(panel, span, acceleration="always", cache=False).seconds
+            # After a pause, `always` would wait for the whole catalog, which no panel does by default.
+            return source.ask(panel, span, acceleration="auto" if idle else "always", cache=False).seconds
 
         name = f"beside {options.tables:,} tables and {options.tables // TABLES_A_VIEW:,} views"
         first, first_alone = (source.ask(panel, span).seconds for source, panel, span in sides)

@@ -210,7 +210,8 @@ impl BlockPlanner<'_> {
         let team = choice.team;
         let piece = |(id, periods): &'p (usize, Intervals)| {
             let member = &team.members[*id];
-            (&self.subject.family.rollups[member.rollup], &member.binding, periods)
+            let rows = choice.offers[*id].tariff.density.map_or(0, |density| density.certain_rows);
+            (&self.subject.family.rollups[member.rollup], &member.binding, periods, rows)
         };
         let has_aliases = self.statement.scopes(self.index).any(|scope| !scope.with_aliases.is_empty());
         let printer = Printer { qualifier: has_aliases.then_some("_t"), subquery: None };

@@ -9,8 +9,8 @@ use crate::time::{Interval, Intervals};
 
 /// Analysing one more SELECT and opening its table.
 pub(super) const PIECE: f64 = 2.5e6;
-/// The second aggregation, above the pieces.
-pub(super) const REWRITE: f64 = 1.0e6;
+/// The second aggregation, above the pieces, and the check that a rollup is still there.
+pub(super) const REWRITE: f64 = 1.5e6;
 /// Sending cached rows to the server, and reading them there.
 pub(super) const CACHED_TABLE: f64 = 3.0e6;
 pub(super) const CACHED_BYTE: f64 = 6.0;
@@ -21,6 +21,8 @@ pub(super) const LIGHT: f64 = 16e6;
 const INTERVAL: f64 = 0.3e6;
 const COLUMN: f64 = 1.5;
 const KEY: f64 = 5.0;
+/// Where nothing but the range decides, the index counts most rows without reading them.
+const COUNTED: f64 = 0.4;
 
 /// What one table costs a query.
 #[derive(Debug, Clone, Copy)]
@@ -49,6 +51,10 @@ pub(super) fn raw_row(question: &Question, aggregates: &[Aggregate]) -> f64 {
     let columns: std::collections::BTreeSet<&str> =
         block.outputs().chain(&block.filter).flat_map(|expr| expr.columns()).collect();
     let unmodelled = block.aggregates.len() - aggregates.len();
+    let only_counts = unmodelled == 0 && aggregates.iter().all(|own| own.function == "count");
+    if only_counts && block.keys.is_empty() && columns.len() <= 1 {
+        return COUNTED;
+    }
     COLUMN * columns.len() as f64
         + KEY * block.keys.len() as f64
         + aggregates.iter().map(adding).sum::<f64>()

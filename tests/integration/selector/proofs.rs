@@ -91,6 +91,20 @@ fn a_sampled_quantile_is_proven_until_its_values_change() {
 }
 
 #[test]
+fn a_rollup_that_was_emptied_a_moment_ago_gives_no_answer() {
+    let anew = format!("DROP VIEW to_hourly; DROP TABLE hourly; {}", rollup("hourly", "toStartOfHour"));
+    for emptying in ["TRUNCATE TABLE hourly", &anew] {
+        let db = Database::with(&[RAW, &rollup("hourly", "toStartOfHour"), &rows("2026-03-01", 3, 600)].concat());
+        let query = db.query(COUNT).set("cache", false).range("2026-03-01", "2026-03-03 23:59:59");
+        query.equals_raw().assert_via(&["hourly"]);
+        db.sql(emptying);
+        db.sql("INSERT INTO ev VALUES ('2026-03-09 05:30:00', 'c', '/', 1)");
+        let answer = query.run();
+        assert_eq!((answer.value(), answer.accelerated()), (json!(432), false));
+    }
+}
+
+#[test]
 fn an_alert_that_is_cheap_on_raw_waits_for_no_poll() {
     if !has_query_log() {
         return;
