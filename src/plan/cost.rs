@@ -21,7 +21,7 @@ pub(super) const LIGHT: f64 = 16e6;
 const INTERVAL: f64 = 0.3e6;
 const COLUMN: f64 = 1.5;
 const KEY: f64 = 5.0;
-/// Where nothing but the range decides, the index counts most rows without reading them.
+/// Where nothing but the range and the sorting key decide, the index counts most rows without reading them.
 const COUNTED: f64 = 0.4;
 
 /// What one table costs a query.
@@ -52,7 +52,8 @@ pub(super) fn raw_row(question: &Question, aggregates: &[Aggregate]) -> f64 {
         block.outputs().chain(&block.filter).flat_map(|expr| expr.columns()).collect();
     let unmodelled = block.aggregates.len() - aggregates.len();
     let only_counts = unmodelled == 0 && aggregates.iter().all(|own| own.function == "count");
-    if only_counts && block.keys.is_empty() && columns.len() <= 1 {
+    let is_keyed = |name: &&str| question.table.sorting_key.iter().any(|key| key.columns().contains(name));
+    if only_counts && block.keys.is_empty() && (columns.len() <= 1 || columns.iter().all(is_keyed)) {
         return COUNTED;
     }
     COLUMN * columns.len() as f64
