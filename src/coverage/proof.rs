@@ -278,6 +278,10 @@ impl Sides<'_> {
             (_, Some(Quantile { algorithm: "TDigest" | "TDigestWeighted", .. })) => {
                 "arraySum(w -> reinterpretAsFloat32(unhex(w)), extractAll(hex(right(STATE, intDiv(length(STATE), 8) * 8)), '.{8}(.{8})'))"
             }
+            // Until it is of the third kind, a histogram, it lists its values in the order in which they came.
+            (_, Some(Quantile { algorithm: "Timing" | "TimingWeighted", .. })) => {
+                "if(length(STATE) > 9 AND match(hex(left(STATE, 2)), '^(01)?03'), STATE, toString(length(STATE)))"
+            }
             (_, Some(_)) => "STATE",
             _ => return None,
         };

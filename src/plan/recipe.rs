@@ -170,11 +170,13 @@ impl<'a> Deriving<'a> {
             Some(quantile) => state.merge_as(quantile, "", column, condition.clone()),
             None => measure.storage.merge("", column, condition.clone()),
         };
+        let is_timing = quantile.as_ref().is_some_and(|own| own.algorithm.starts_with("Timing"));
         let is_one_of_several =
             quantile.is_some_and(|own| !own.plural) && measure.aggregate.quantile().is_some_and(|own| own.plural);
         if is_one_of_several && state.arguments.first().is_none_or(Type::is_nullable) && skips_nulls {
-            // Such a state does not remember that all of its values were NULL. Of numbers, it then gives NaN.
-            state.arguments.first().is_some_and(is_plain_number).then_some(())?;
+            // Such a state does not remember that all of its values were NULL. Of numbers, it then gives NaN, which
+            // a timing also gives for negative values.
+            (!is_timing && state.arguments.first().is_some_and(is_plain_number)).then_some(())?;
             return Some(null_if(merged.clone().apply("isNaN"), merged));
         }
         if !adds_null {

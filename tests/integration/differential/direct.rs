@@ -23,7 +23,9 @@ pub(super) struct Direct {
 impl Direct {
     pub(super) fn new(database: &str) -> Self {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let settings = FRUGAL.iter().chain(&[("output_format_json_quote_denormals", "1")]);
+        // In local time, the hour that a change of clocks repeats would pass for one group.
+        let settings =
+            FRUGAL.iter().chain(&[("output_format_json_quote_denormals", "1"), ("date_time_output_format", "iso")]);
         let connection = Connection {
             database: database.into(),
             settings: settings.map(|(name, value)| (name.to_string(), value.to_string())).collect(),

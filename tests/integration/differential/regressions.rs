@@ -96,3 +96,24 @@ fn a_shifted_or_cast_time_is_bucketed() {
     let halves = db.query("SELECT toStartOfHour(ts + INTERVAL 30 MINUTE) AS t, count() FROM ev GROUP BY t");
     halves.equals_raw().assert_raw("granularity");
 }
+
+#[test]
+fn a_timing_of_negative_values_is_not_null() {
+    let db = database("quantilesTimingState(0.5, 0.9)(v) AS q", "", "site");
+    db.sql("INSERT INTO ev VALUES ('2024-03-02 10:00:00', 'c', 1, -5, 1)");
+    let query = db.query(&format!(
+        "SELECT quantileTiming(0.5)(v) FROM ev WHERE {RANGE} AND site != 'a' GROUP BY site ORDER BY site"
+    ));
+    assert_eq!(query.equals_raw().assert_raw("missing_state").rows(), json!([[null], ["NaN"]]));
+}
+
+#[test]
+fn a_timing_without_a_count_is_proven_in_any_order_but_not_doubled() {
+    let db = database("quantileTimingState(0.5)(n) AS q", "", "site");
+    db.sql("INSERT INTO ev VALUES ('2024-03-01 10:05:00', 'a', 1, 1, 9); OPTIMIZE TABLE ev FINAL");
+    let query = db.query(&format!("SELECT quantileTiming(0.5)(n) FROM ev WHERE {RANGE}")).set("cache", false);
+    assert_eq!(query.equals_raw().segment_tables(), ["hourly"]);
+    db.sql("INSERT INTO hourly SELECT * FROM hourly WHERE site = 'a'");
+    let_changes_show();
+    assert_eq!(query.equals_raw().segment_tables(), ["hourly", "ev", "hourly"]);
+}
