@@ -143,7 +143,10 @@ test('the indicator names the interval that would fit, and the options reach the
 });
 
 test('a query that no rollup fits is offered one', async (page) => {
-  const rawSql = 'SELECT path, max(ms) FROM events WHERE $__timeFilter(ts) GROUP BY path';
+  // Enough rows for a rollup to beat raw clearly.
+  await sql(`CREATE TABLE ${database}.visits ENGINE = MergeTree ORDER BY ts AS
+    SELECT ts, path, ms FROM ${database}.events ARRAY JOIN range(6) AS copy`);
+  const rawSql = 'SELECT path, max(ms) FROM visits WHERE $__timeFilter(ts) GROUP BY path';
   await editPanel(page, datasource, { rawSql });
   await page.getByRole('button', { name: 'Suggest a rollup' }).click();
   const ddl = page.getByRole('region', { name: 'Suggested rollups' }).locator('pre').first();
