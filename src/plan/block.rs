@@ -24,6 +24,8 @@ use crate::time::{Interval, Intervals, is_open};
 
 /// A chunk is read only for a query whose settled periods cost at least this.
 const WORTH_CACHING: f64 = 1.5 * cost::CACHED_TABLE;
+/// Each is compared with the others.
+const MAX_CONDITIONS: usize = 300;
 
 pub(super) struct BlockPlanner<'a> {
     pub(super) statement: &'a Statement<'a>,
@@ -130,6 +132,10 @@ impl BlockPlanner<'_> {
         let block = Block::read(self.statement, self.index, &family.table, context)?;
         if !block.is_aggregating() {
             return Err(Code::NotAggregating.because("The query reads single rows."));
+        }
+        if block.filter.len() > MAX_CONDITIONS {
+            return Err(Code::UnsupportedSql
+                .because(format!("Its filter joins more than {MAX_CONDITIONS} conditions with AND.")));
         }
         block.check_purity(context.functions)?;
         let question = Question::new(block, &family.table, context);

@@ -150,3 +150,10 @@ fn a_function_is_not_named_like_something_else() {
         assert!(parse(&format!("SELECT count() FROM ev WHERE {name}() % 10 = 1")).is_err(), "{name}");
     }
 }
+
+#[test]
+fn a_filter_of_thousands_of_conditions_is_not_planned() {
+    let world = World::new("CREATE TABLE ev (ts DateTime) ENGINE = MergeTree ORDER BY ts", &[]);
+    let plan = world.plan(&format!("SELECT count() FROM ev WHERE ts{}", " AND ts".repeat(5000))).unwrap();
+    assert!(plan.indicator.reason.unwrap().message.contains("more than 300 conditions"));
+}
