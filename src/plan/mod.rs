@@ -131,37 +131,39 @@ pub fn plan(statement: &Statement, subjects: &[Subject], setting: &Setting) -> P
     let refusal = settings::check_query(statement, setting.context.zone.name()).err();
     let (mut plan, mut splice) = (Plan::default(), Splice::new(statement.text));
     let mut reason = blocks.is_empty().then(not_aggregating);
-    let reads = |(index, select): (usize, &Select)| {
-        select
-            .sources
-            .iter()
-            .filter(|source| {
-                source.kind == SourceKind::Function
-                    || statement.table(index, source, setting.default_database).is_some()
-            })
-            .count()
-    };
-    let reads_nothing_else = statement.selects.iter().enumerate().map(reads).sum::<usize>() == blocks.len();
     // From the last, so that a subquery is rewritten before the text around it is.
-    for (index, table) in blocks.into_iter().rev() {
-        let subject = subjects.iter().find(|subject| subject.family.table.name == table);
+    for (index, table) in blocks.iter().rev() {
+        let subject = subjects.iter().find(|subject| subject.family.table.name == *table);
         let planned = match (subject, &refusal) {
             (_, Some(refusal)) => Err(refusal.clone()),
             (Some(subject), None) => {
-                block::BlockPlanner { statement, index, subject, setting }.plan(&mut splice, &mut plan)
+                block::BlockPlanner { statement, index: *index, subject, setting }.plan(&mut splice, &mut plan)
             }
             (None, None) => Err(Code::NoRollup.because(format!("{table} has no rollups."))),
         };
         if let Err(refusal) = planned {
-            plan.indicator.segments.push(report::segment(&table, Interval::ALL, false));
+            plan.indicator.segments.push(report::segment(table, Interval::ALL, false));
             reason = Some(refusal);
         }
     }
-    let is_local = |family: &Family| family.raw.as_ref().is_ok_and(|raw| raw.cluster.is_none());
-    let sized = subjects.iter().all(|own| is_local(own.family) && own.evidence.density(Source::Raw).is_some());
-    plan.light = plan.rewritten && reason.is_none() && reads_nothing_else && sized && plan.price < cost::LIGHT;
+    plan.light = plan.rewritten
+        && reason.is_none()
+        && plan.price < cost::LIGHT
+        && prices_all(statement, blocks.len(), subjects, setting);
     report::finish(&mut plan.indicator, reason);
     Plan { sql: splice.finish(), ..plan }
+}
+
+/// Whether the blocks are all that the statement reads, on one server and from tables of known size.
+fn prices_all(statement: &Statement, blocks: usize, subjects: &[Subject], setting: &Setting) -> bool {
+    let selects = statement.selects.iter().enumerate();
+    let sources = selects.flat_map(|(index, select)| select.sources.iter().map(move |source| (index, source)));
+    let reads = sources.filter(|(index, source)| {
+        source.kind == SourceKind::Function || statement.table(*index, source, setting.default_database).is_some()
+    });
+    let is_local = |family: &Family| family.raw.as_ref().is_ok_and(|raw| raw.cluster.is_none());
+    reads.count() == blocks
+        && subjects.iter().all(|own| is_local(own.family) && own.evidence.density(Source::Raw).is_some())
 }
 
 fn not_aggregating() -> Reason {

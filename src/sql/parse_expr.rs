@@ -342,13 +342,8 @@ impl Cursor<'_> {
 
     fn call(&mut self, mut name: String) -> Parsed<Expr> {
         // A function's name is printed bare, where it must not read as anything else.
-        let is_word = name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_word
-            || ["SELECT", "WITH", "FROM", "WHERE", "DISTINCT", "CASE"]
-                .iter()
-                .any(|word| name.eq_ignore_ascii_case(word))
-        {
+        let keywords = ["SELECT", "WITH", "FROM", "WHERE", "DISTINCT", "CASE"];
+        if !super::print::is_word(&name) || keywords.iter().any(|word| name.eq_ignore_ascii_case(word)) {
             return Err(self.unexpected());
         }
         if self.at("( SELECT") || self.at("( WITH") {

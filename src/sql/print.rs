@@ -20,11 +20,15 @@ const RESERVED: &str = "all and any array as asc between by case cast desc disti
     format from global group having ilike in inf infinity interval intersect is join like limit nan not null offset on \
     or order prewhere select settings some then top true union using when where window with";
 
+/// Whether it reads as one word without quotes.
+pub(super) fn is_word(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 /// A name, quoted only where it must be.
 pub fn name(name: &str) -> String {
-    let plain = name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && (name.starts_with('_') || !RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(name)));
+    let plain =
+        is_word(name) && (name.starts_with('_') || !RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(name)));
     if plain { name.to_owned() } else { quote::identifier(name) }
 }
 
