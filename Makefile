@@ -7,7 +7,7 @@ PYTHON ?= python3
 ENGINE_PYTHON ?= .build/engine-$(ENGINE)/python
 LINT_PYTHON ?= .build/lint/python
 # Cargo's profile for the demo, the benchmark, the load run and the zip.
-PROFILE ?= release
+PROFILE ?= $(if $(filter demo,$(MAKECMDGOALS)),release,dist)
 # Runs only the Rust tests with this in their name.
 TESTS ?=
 # ClickHouse's folder for the benchmark, kept between runs.

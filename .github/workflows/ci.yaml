@@ -62,11 +62,11 @@ jobs:
       - uses: Swatinem/rust-cache@v2
         with:
           key: ${{ matrix.target }}
-      - run: cargo build --locked --release --target "$TARGET"
+      - run: cargo build --locked --profile dist --target "$TARGET"
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
-          path: target/${{ matrix.target }}/release/*rollhouse${{ matrix.suffix }}
+          path: target/${{ matrix.target }}/dist/*rollhouse${{ matrix.suffix }}
           if-no-files-found: error
 
   package:

@@ -56,8 +56,6 @@ class World:
         #: Before this time, rows change only in an episode.
         self.settled_until = min(family.fill() for family in self.families)
         self.connection = {"port": self.relay.server_address[1], "queryTimeout": QUERY_TIMEOUT, "cacheMegabytes": 8}
-        # Rollups are rebuilt every few minutes, and a paused server's time is charged as work.
-        self.connection["proofBudgetPercent"] = 100
         self.steady = grafana.add_source(self.clickhouse, **self.connection)
         self.changing = grafana.add_source(self.clickhouse, **self.connection)
         self.oracle = grafana.add_source(self.clickhouse, accelerationMode="off")

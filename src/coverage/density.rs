@@ -10,8 +10,6 @@ pub struct Density {
     pub unlocated: f64,
     /// Uncompressed, of all columns.
     pub bytes_per_row: f64,
-    /// The rows of parts in which none is marked as deleted.
-    pub certain_rows: u64,
 }
 
 impl Density {

@@ -120,8 +120,6 @@ impl Ledger {
     fn settle(&mut self, replaced: Intervals) -> Intervals {
         self.unknown = self.unread().map(|part| part.span).collect();
         self.density = Density::new(self.parts.values().map(|(part, _)| (part.span, part.rows, part.bytes)));
-        self.density.certain_rows =
-            self.parts.values().filter(|(part, _)| !part.masked).map(|(part, _)| part.rows).sum();
         let judged = self.deltas.extract_if(|number, delta| *delta == 0 || !self.unknown.overlaps(minute(*number)));
         let changed: Intervals = judged.filter(|(_, delta)| *delta != 0).map(|(number, _)| minute(number)).collect();
         let changed = changed.union(&replaced);

@@ -6,7 +6,9 @@
 mod budget;
 mod density;
 mod evidence;
+mod footing;
 mod ledger;
+mod listing;
 mod policies;
 mod poll;
 mod proof;
@@ -21,6 +23,7 @@ mod watch;
 pub use budget::Budget;
 pub use density::Density;
 pub use evidence::{Claim, Demand, Evidence, Source, Standing, Want};
+pub use footing::Footing;
 pub use proof::{Comparison, Outcome};
 pub use prover::QUERIES_GO_FIRST;
 pub use reads::Reads;

@@ -168,8 +168,10 @@ impl Watch {
             let located = density.extent().map(|_| density.reach_back(i64::MAX, (all - density.unlocated) / 3.0));
             (all, located.unwrap_or_else(|| state.now()).max(Interval::SUPPORTED.start))
         };
-        let reads =
-            self.shared.charged(Reads::estimate(&self.shared.client, (table, time, all), filter, middle)).await?;
+        let reads = self
+            .shared
+            .charged(Reads::estimate(&self.shared.client, (table, time, all), filter, middle), Duration::MAX)
+            .await?;
         let mut state = self.state();
         if Arc::ptr_eq(family, &state.family) {
             let full = state.reads.len() >= MAX_ESTIMATES;
@@ -183,7 +185,7 @@ impl Watch {
     async fn prove(&self, family: &Arc<Family>, want: &Want) -> Result<()> {
         let (rollup, claim) = (&family.rollups[want.rollup], &want.claim);
         let current = |state: &State| Arc::ptr_eq(family, &state.family);
-        self.sync(Instant::now() - super::FRESH_FOR).await?;
+        self.sync_in_background(Instant::now() - super::FRESH_FOR).await?;
         let ledgers = Some(self.state())
             .filter(|state| current(state))
             .map(|state| [state.records[want.rollup].raw, state.records[want.rollup].own]);
@@ -203,11 +205,11 @@ impl Watch {
             (ledgers.map(|ledger| state.mark(ledger)), periods)
         };
         let comparison = Comparison { raw: &family.table.name, rollup, claim, periods: &periods };
-        let outcome = self.shared.charged(comparison.run(&self.shared.client, background)).await?;
+        let outcome = self.shared.charged(comparison.run(&self.shared.client, background), Duration::MAX).await?;
 
         // A verdict holds only if nothing changed while it was being reached. Until it is recorded, nothing rests
         // on these periods, so new parts in them are not read unless we do it here.
-        self.sync(Instant::now()).await?;
+        self.sync_in_background(Instant::now()).await?;
         for ledger in ledgers {
             self.scan_some(ledger, &periods).await?;
         }

@@ -118,13 +118,13 @@ impl Shared {
     }
 
     /// Runs a query that reads many rows, and charges it to the budget.
-    pub(super) async fn charged<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub(super) async fn charged<T>(&self, work: impl Future<Output = Result<T>>, at_most: Duration) -> Result<T> {
         let threads = if self.client.server().await?.may_set("max_threads") { THREADS } else { THREADS_UNLIMITED };
         let began = Instant::now();
         let result = work.await;
         // A short query has one thread's worth of work.
         let (took, alone) = (began.elapsed(), Duration::from_millis(20));
-        self.budget.spend(took.min(alone) + took.saturating_sub(alone) * threads);
+        self.budget.spend(at_most.min(took.min(alone) + took.saturating_sub(alone) * threads));
         result
     }
 }

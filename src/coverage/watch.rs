@@ -7,11 +7,12 @@ use futures::future::try_join_all;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::ledger::Part;
+use super::listing::Listing;
 use super::poll::{Grants, Poll};
 use super::prover::Agenda;
 use super::state::LedgerId;
 use super::tracker::{Shared, background};
-use super::{Evidence, Mark, State, Subject, Want};
+use super::{Evidence, Footing, Mark, State, Subject, Want};
 use crate::catalog::{Family, Schema, Store};
 use crate::error::{Error, Result};
 use crate::sql::TableName;
@@ -27,6 +28,7 @@ const IN_USE_FOR: Duration = Duration::from_secs(70);
 /// New parts that take no longer than this to read are read at once, since the alternative is raw.
 const QUICK_SCAN: Duration = Duration::from_millis(400);
 const BATCH_SCAN: Duration = Duration::from_secs(2);
+const SCAN_OVERHEAD: Duration = Duration::from_millis(10);
 const MAX_PARTS_A_SCAN: usize = 500;
 const GRANTS_LAST: Duration = Duration::from_secs(30);
 
@@ -34,8 +36,8 @@ pub struct Watch {
     pub(super) shared: Arc<Shared>,
     table: TableName,
     state: Mutex<State>,
-    /// Held from a poll until the new parts are read. It keeps when all grants were last tried.
-    syncing: tokio::sync::Mutex<Instant>,
+    /// Held from a poll until the new parts are read.
+    syncing: tokio::sync::Mutex<Syncing>,
     /// When the poll was sent that the state is complete for. `None` while new parts are being read.
     synced_at: Mutex<Option<Instant>>,
     /// When a query last used it. `None` while nothing polls.
@@ -43,10 +45,18 @@ pub struct Watch {
     pub(super) agenda: Agenda,
 }
 
+struct Syncing {
+    /// When all grants were last tried.
+    grants_tried_at: Instant,
+    /// When the rollups alone were last listed.
+    rollups_listed_at: Option<Instant>,
+}
+
 impl Watch {
     pub(super) fn new(shared: Arc<Shared>, state: State) -> Self {
         let (table, (synced_at, used_at, agenda)) = (state.family.table.name.clone(), Default::default());
-        Self { shared, table, state: Mutex::new(state), syncing: Instant::now().into(), synced_at, used_at, agenda }
+        let syncing = Syncing { grants_tried_at: Instant::now(), rollups_listed_at: None }.into();
+        Self { shared, table, state: Mutex::new(state), syncing, synced_at, used_at, agenda }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -81,15 +91,15 @@ impl Watch {
         if self.is_synced(since) && self.follows(&schema) {
             return Ok(());
         }
-        let mut grants_tried_at = self.syncing.lock().await;
+        let mut syncing = self.syncing.lock().await;
         if !self.follows(&schema) {
             self.reload(None).await?;
         } else if self.is_synced(since) {
             return Ok(());
         }
         let mut grants = self.state().grants;
-        if grants_tried_at.elapsed() > GRANTS_LAST {
-            (grants, *grants_tried_at) = (Grants::ALL, Instant::now());
+        if syncing.grants_tried_at.elapsed() > GRANTS_LAST {
+            (grants, syncing.grants_tried_at) = (Grants::ALL, Instant::now());
         }
         for _ in 0..3 {
             let sent_at = Instant::now();
@@ -112,6 +122,37 @@ impl Watch {
         }
     }
 
+    /// The same at the budget's cost. A poll that a query waits for is that query's, or alerts would starve proofs.
+    pub(super) async fn sync_in_background(&self, since: Instant) -> Result<()> {
+        if !self.is_synced(since) {
+            self.shared.budget.spend(self.state().poll_took);
+        }
+        self.sync(since).await
+    }
+
+    /// The same for the parts of the rollups that anything is proven of, and nothing else.
+    pub(super) async fn sync_rollups(&self, since: Instant) -> Result<()> {
+        let mut syncing = self.syncing.lock().await;
+        if self.is_synced(since) || syncing.rollups_listed_at >= Some(since) {
+            return Ok(());
+        }
+        let (ledgers, subjects): (Vec<_>, Vec<_>) = {
+            let state = self.state();
+            let judged = state.records.iter().filter(|record| record.verdicts.judged().next().is_some());
+            judged.filter_map(|record| Some((record.own, state.tracked(record.own)?.subject.clone()))).unzip()
+        };
+        let stores: Vec<&Store> = subjects.iter().map(|subject| &subject.store).collect();
+        let sent_at = Instant::now();
+        let listing = Listing::take(&self.shared.client, &stores).await?;
+        let synced_at = self.synced_at.lock().take();
+        self.state().apply_listing(&ledgers, &listing);
+        if self.scan_new_parts().await? {
+            *self.synced_at.lock() = synced_at;
+        }
+        syncing.rollups_listed_at = Some(sent_at);
+        Ok(())
+    }
+
     /// `None` if a table has been redefined.
     async fn poll(&self, grants: Grants) -> Result<Option<Poll>> {
         let (family, digest_sql, digest) = {
@@ -121,10 +162,8 @@ impl Watch {
         let itself = Store { table: self.table.clone(), local: family.table.clone(), cluster: None };
         let rollups = family.rollups.iter().map(|rollup| &rollup.store);
         let stores: Vec<&Store> = [family.raw.as_ref().unwrap_or(&itself)].into_iter().chain(rollups).collect();
-        let began = Instant::now();
-        let poll = Poll::take(&self.shared.client, &stores, &digest_sql, grants).await;
-        self.shared.budget.spend(began.elapsed());
-        Ok(Some(poll?).filter(|poll| poll.digest == digest))
+        let poll = Poll::take(&self.shared.client, &stores, &digest_sql, grants).await?;
+        Ok(Some(poll).filter(|poll| poll.digest == digest))
     }
 
     async fn reload(&self, since: Option<Instant>) -> Result<()> {
@@ -150,7 +189,9 @@ impl Watch {
     }
 
     async fn scan(&self, Batch { ledger, subject, parts }: &Batch) -> Result<bool> {
-        let scanned = self.shared.charged(subject.scan(&self.shared.client, parts, background)).await?;
+        // Scans come with every insert. On a busy server most of their time is waiting, which must not starve proofs.
+        let at_most = SCAN_OVERHEAD + 2 * parts.iter().map(|part| subject.cost(part)).sum::<Duration>();
+        let scanned = self.shared.charged(subject.scan(&self.shared.client, parts, background), at_most).await?;
         let complete = scanned.len() == parts.len();
         self.state().apply_scan(*ledger, scanned);
         Ok(complete)
@@ -160,7 +201,7 @@ impl Watch {
     pub(super) async fn scan_some(&self, ledger: LedgerId, periods: &Intervals) -> Result<bool> {
         let Some(batch) = batch(&self.state(), ledger, periods, BATCH_SCAN, true) else { return Ok(false) };
         if !self.scan(&batch).await? {
-            self.sync(Instant::now()).await?;
+            self.sync_in_background(Instant::now()).await?;
         }
         Ok(true)
     }
@@ -176,9 +217,9 @@ impl Watch {
     ) -> Result<Option<(T, Mark)>> {
         let turn = self.shared.turn.lock().await;
         let ledger = self.state().hold(subject, periods);
-        self.sync(Instant::now() - POLL_EVERY).await?;
+        self.sync_in_background(Instant::now() - POLL_EVERY).await?;
         while self.shared.budget.allows_work() && self.scan_some(ledger, periods).await? {}
-        let (mark, rollup_marks) = {
+        let (mark, footings) = {
             let state = self.state();
             let stands =
                 |want: &Want| want.periods.without(&state.standing(want.rollup, &want.claim).proven).is_empty();
@@ -186,20 +227,16 @@ impl Watch {
             {
                 return Ok(None);
             }
-            let ledgers = |want: &Want| [state.records[want.rollup].raw, state.records[want.rollup].own];
-            (state.mark(ledger), rests_on.iter().map(|want| ledgers(want).map(|id| state.mark(id))).collect::<Vec<_>>())
+            (state.mark(ledger), rests_on.iter().map(|want| Footing::of(&state, want)).collect::<Vec<_>>())
         };
-        let result = self.shared.charged(read).await?;
+        let result = self.shared.charged(read, Duration::MAX).await?;
         let read_at = Instant::now();
         drop(turn);
         tokio::time::sleep(SHARED_POLL_WITHIN).await;
-        self.sync(read_at).await?;
+        self.sync_in_background(read_at).await?;
         let state = self.state();
-        let unchanged = |(want, marks): (&Want, &[Mark; 2])| {
-            marks.iter().all(|mark| state.doubtful_since(*mark).intersect(&want.periods).is_empty())
-        };
-        Ok((Arc::ptr_eq(family, &state.family) && rests_on.iter().zip(&rollup_marks).all(unchanged))
-            .then_some((result, mark)))
+        let stands = Arc::ptr_eq(family, &state.family) && footings.iter().all(|footing| footing.is_untouched(&state));
+        Ok(stands.then_some((result, mark)))
     }
 
     /// Keeps the table polled for a while.
@@ -219,7 +256,7 @@ impl Watch {
                     continue;
                 }
                 // The table or the server is gone. The next query starts the polls again.
-                if watch.sync(Instant::now() - POLL_EVERY / 4).await.is_err() {
+                if watch.sync_in_background(Instant::now() - POLL_EVERY / 4).await.is_err() {
                     *watch.used_at.lock() = None;
                     return;
                 }

@@ -6,6 +6,7 @@ mod options;
 mod planning;
 pub mod prepare;
 mod running;
+mod sharing;
 mod summary;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub use options::{Mode, Options};
 use planning::{Planned, Wishes};
 use quick_cache::sync::Cache;
 use running::timed;
+use sharing::Siblings;
 pub use summary::{ColumnSummary, Period, RefusedColumn, RollupSummary, TableSummary};
 
 use crate::cache::{Flights, OwnShelf, Recent, Shelves};
@@ -77,6 +79,7 @@ struct Inner {
     flights: Flights,
     recent: Recent<Answer>,
     rhythms: Rhythms,
+    siblings: Siblings,
     /// Rewrites that failed, by the shape of their query.
     failures: Cache<u64, (Error, Instant)>,
 }
@@ -94,6 +97,7 @@ impl Engine {
             flights: Flights::default(),
             recent: Recent::default(),
             rhythms: Rhythms::default(),
+            siblings: Siblings::default(),
             failures,
         }))
     }
@@ -114,6 +118,7 @@ impl Engine {
             always,
             cache: request.cache && self.0.options.cache_bytes > 0 && self.0.options.mode == Mode::On,
             fresh: false,
+            joined: false,
             patience: if always { ALWAYS_PATIENCE } else { Duration::ZERO },
         }
     }
@@ -154,7 +159,7 @@ impl Engine {
     ) -> (String, Indicator) {
         let always = acceleration == Acceleration::Always;
         let plan = self
-            .plan(sql, Wishes { asked_at: Instant::now(), always, cache: false, fresh: false, patience })
+            .plan(sql, Wishes { asked_at: Instant::now(), always, cache: false, fresh: false, joined: false, patience })
             .await
             .plan;
         (plan.sql, plan.indicator)

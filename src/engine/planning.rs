@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::Engine;
 use crate::catalog::{Catalog, Family, is_denied};
-use crate::coverage::{FRESH_FOR, State, Watch};
+use crate::coverage::{FRESH_FOR, Footing, State, Watch};
 use crate::error::{Error, Result};
 use crate::model::Context;
 use crate::plan::indicator::Note;
@@ -34,6 +34,8 @@ pub(super) struct Wishes {
     pub(super) cache: bool,
     /// Rest on nothing from before the request.
     pub(super) fresh: bool,
+    /// It is for several queries, so that those in flight share it even without the cache.
+    pub(super) joined: bool,
     /// How long to wait for proofs.
     pub(super) patience: Duration,
 }
@@ -53,11 +55,12 @@ pub(super) struct Planned {
     pub(super) schema_version: Option<u64>,
     /// Each with the family that was planned for.
     pub(super) watches: Vec<(Arc<Watch>, Arc<Family>)>,
+    pub(super) footings: Vec<(Arc<Watch>, Vec<Footing>)>,
 }
 
 impl Planned {
     pub(super) fn unchanged(plan: Plan) -> Self {
-        Self { plan, as_of: Instant::now(), schema_version: None, watches: Vec::new() }
+        Self { plan, as_of: Instant::now(), schema_version: None, watches: Vec::new(), footings: Vec::new() }
     }
 
     pub(super) fn watch(&self, table: &TableName) -> Option<&(Arc<Watch>, Arc<Family>)> {
@@ -223,7 +226,17 @@ impl Engine {
         let mut version = xxhash_rust::xxh3::Xxh3::new();
         states.iter().for_each(|state| state.digest.hash(&mut version));
         let polls = states.iter().filter_map(|state| state.polled_at).filter(|_| plan.rewritten);
+        let footings = |state: &&State| {
+            let own = plan.rests_on.iter().filter(|(table, _)| *table == state.family.table.name);
+            own.map(|(_, want)| Footing::of(state, want)).collect_vec()
+        };
         Planned {
+            footings: watches
+                .iter()
+                .cloned()
+                .zip(states.iter().map(footings))
+                .filter(|(_, own)| !own.is_empty())
+                .collect(),
             as_of: polls.min().unwrap_or_else(Instant::now),
             schema_version: (all_watched && !states.is_empty()).then(|| version.finish()),
             watches: watches.iter().cloned().zip(states.iter().map(|state| state.family.clone())).collect(),

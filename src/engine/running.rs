@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use futures::future::maybe_done;
+use futures::future::{maybe_done, try_join_all};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::planning::{Planned, Wishes};
@@ -20,26 +20,37 @@ use crate::reason::Code;
 const FINAL_CODES: [u32; 2] = [159, 394];
 /// After a rewrite has failed, queries like it go straight to raw for this long.
 const SHUN_FOR: Duration = Duration::from_secs(30);
+const OUTDATED: &str = "A rollup changed while it was being read.";
 const INDICATOR_BYTES: usize = 4096;
 
 impl Engine {
     pub(super) async fn reuse_or_run(&self, request: &Request, wishes: Wishes) -> Result<Answer> {
-        let mut key = Xxh3::new();
-        (&request.sql, request.acceleration, request.row_limit).hash(&mut key);
-        let key = key.digest128();
-        if let Some(mut answer) = wishes.cache.then(|| self.0.recent.get(key, wishes.asked_at)).flatten() {
+        if let Some(mut answer) = self.recent_answer(request, wishes) {
             let message = "The same query had just been answered.".to_owned();
             answer.indicator.notes.push(Note { code: "reused", warning: false, message });
             return Ok(answer);
         }
-        let answer = match wishes.always || self.0.tracker.has_catalog() {
-            true => self.run(request, self.plan(&request.sql, wishes).await, wishes).await?,
-            false => Box::pin(self.run_while_planning(request, wishes)).await?,
-        };
-        if let Some(as_of) = answer.reusable_as_of {
-            self.0.recent.keep(key, &answer, answer.table.bytes() + answer.executed_sql.len() + INDICATOR_BYTES, as_of);
+        if !wishes.always && !self.0.tracker.has_catalog() {
+            return Ok(self.keep(request, Box::pin(self.run_while_planning(request, wishes)).await?));
         }
-        Ok(answer)
+        let planned = self.plan(&request.sql, wishes).await;
+        let answer = match Box::pin(self.run_with_siblings(request, &planned, wishes)).await {
+            Some(shared) => shared?,
+            None => self.run(request, planned, wishes).await?,
+        };
+        Ok(self.keep(request, answer))
+    }
+
+    pub(super) fn recent_answer(&self, request: &Request, wishes: Wishes) -> Option<Answer> {
+        wishes.cache.then(|| self.0.recent.get(identity(request), wishes.asked_at))?
+    }
+
+    pub(super) fn keep(&self, request: &Request, answer: Answer) -> Answer {
+        if let Some(as_of) = answer.reusable_as_of {
+            let bytes = answer.table.bytes() + answer.executed_sql.len() + INDICATOR_BYTES;
+            self.0.recent.keep(identity(request), &answer, bytes, as_of);
+        }
+        answer
     }
 
     /// After a start nothing is proven, so raw nearly always answers, and need not wait for the catalog.
@@ -58,32 +69,46 @@ impl Engine {
         raw.as_mut().await;
         let (table, _) = raw.as_mut().take_output().expect("it has ended")?;
         self.fill_cache(&planned);
-        Ok(answer(table, planned.plan))
+        Ok(answer(table, &planned.plan))
     }
 
-    pub(super) async fn run(&self, request: &Request, planned: Planned, wishes: Wishes) -> Result<Answer> {
-        let shape = shape(&request.sql);
-        let shunned = self.0.failures.get(&shape).filter(|(_, at)| planned.plan.rewritten && at.elapsed() < SHUN_FOR);
-        let failure = match shunned {
-            Some((error, _)) => error,
-            None => match self.execute(request, &planned, wishes).await {
-                Err(error) if planned.plan.rewritten && raw_may_succeed(&error) => error,
-                result => {
-                    let (table, as_of) = result?;
-                    self.fill_cache(&planned);
-                    let reusable_as_of = (wishes.cache && planned.plan.rewritten).then_some(as_of);
-                    return Ok(Answer { reusable_as_of, ..answer(table, planned.plan) });
-                }
-            },
+    pub(super) async fn run(&self, request: &Request, mut planned: Planned, wishes: Wishes) -> Result<Answer> {
+        let mut result = match self.recent_failure(request).filter(|_| planned.plan.rewritten) {
+            Some(error) => Err(error),
+            None => self.run_as_planned(request, &planned, wishes).await,
+        };
+        if result.as_ref().is_err_and(is_outdated) {
+            planned = Box::pin(self.plan(&request.sql, wishes)).await;
+            result = self.run_as_planned(request, &planned, wishes).await;
+        }
+        let failure = match result {
+            Err(error) if planned.plan.rewritten && raw_may_succeed(&error) => error,
+            result => return result,
         };
         let reason = Code::RewriteFailed.because(format!("The rewritten query failed, so raw answered. {failure}"));
         let raw = Planned::unchanged(planned.plan.abandoned(&request.sql, reason));
         let (table, _) = self.execute(request, &raw, wishes).await?;
-        if self.0.failures.get(&shape).is_none_or(|(_, at)| at.elapsed() >= SHUN_FOR) {
-            tracing::warn!(error = %failure, "A rewritten query failed, and raw answered");
-            self.0.failures.insert(shape, (failure, Instant::now()));
+        self.note_failure(request, failure);
+        Ok(answer(table, &raw.plan))
+    }
+
+    pub(super) async fn run_as_planned(&self, request: &Request, planned: &Planned, wishes: Wishes) -> Result<Answer> {
+        let (table, as_of) = self.execute(request, planned, wishes).await?;
+        self.fill_cache(planned);
+        let reusable_as_of = (wishes.cache && planned.plan.rewritten).then_some(as_of);
+        Ok(Answer { reusable_as_of, ..answer(table, &planned.plan) })
+    }
+
+    pub(super) fn recent_failure(&self, request: &Request) -> Option<Error> {
+        let (error, at) = self.0.failures.get(&shape(&request.sql))?;
+        (at.elapsed() < SHUN_FOR).then_some(error)
+    }
+
+    pub(super) fn note_failure(&self, request: &Request, failure: Error) {
+        if !is_outdated(&failure) && self.recent_failure(request).is_none() {
+            tracing::warn!(error = %failure, "A rewritten query failed, and was answered without that rewrite");
+            self.0.failures.insert(shape(&request.sql), (failure, Instant::now()));
         }
-        Ok(answer(table, raw.plan))
     }
 
     /// Answers from raw, and says whether the plan would have agreed.
@@ -120,14 +145,14 @@ impl Engine {
             warning: !agrees,
             message: format!("The rollups {verdict}. {message}"),
         });
-        Ok(answer(table, raw.plan))
+        Ok(answer(table, &raw.plan))
     }
 
     /// The result, and the time whose changes it shows.
     async fn execute(&self, request: &Request, planned: &Planned, wishes: Wishes) -> Result<(Table, Instant)> {
         let plan = &planned.plan;
         let (client, original, externals) = (self.client().clone(), request.sql.clone(), plan.externals.clone());
-        let (version, row_limit) = (planned.schema_version, request.row_limit);
+        let (version, row_limit, footings) = (planned.schema_version, request.row_limit, planned.footings.clone());
         let mut statement = Statement::new(&plan.sql).origin(request.origin.clone());
         if plan.light {
             statement = statement.setting("optimize_move_to_prewhere", 0).setting("max_threads", 1);
@@ -137,9 +162,12 @@ impl Engine {
                 let rows: Vec<&[u8]> = external.chunks.iter().map(|chunk| &chunk.rows[..]).collect();
                 statement = statement.external(&external.name, &external.structure, "RowBinary", rows.concat());
             }
-            client.query(&original, statement, version, row_limit).await
+            let table = client.query(&original, statement, version, row_limit).await?;
+            let read_at = Instant::now();
+            let confirmed = try_join_all(footings.iter().map(|(watch, own)| watch.confirm(own, read_at))).await?;
+            if confirmed.contains(&false) { Err(Error::internal(OUTDATED)) } else { Ok(table) }
         };
-        if !wishes.cache {
+        if !wishes.cache && !wishes.joined {
             return Ok((query.await?, planned.as_of));
         }
         let mut key = Xxh3::new();
@@ -161,8 +189,8 @@ impl Engine {
     }
 }
 
-fn answer(table: Table, plan: Plan) -> Answer {
-    Answer { table, executed_sql: plan.sql, indicator: plan.indicator, reusable_as_of: None }
+fn answer(table: Table, plan: &Plan) -> Answer {
+    Answer { table, executed_sql: plan.sql.clone(), indicator: plan.indicator.clone(), reusable_as_of: None }
 }
 
 pub(super) async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<(T, Duration)> {
@@ -170,14 +198,25 @@ pub(super) async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<(T
     Ok((work.await?, began.elapsed()))
 }
 
-fn raw_may_succeed(error: &Error) -> bool {
+fn identity(request: &Request) -> u128 {
+    let mut key = Xxh3::new();
+    (&request.sql, request.acceleration, request.row_limit).hash(&mut key);
+    key.digest128()
+}
+
+fn is_outdated(error: &Error) -> bool {
+    error.message == OUTDATED
+}
+
+pub(super) fn raw_may_succeed(error: &Error) -> bool {
     // SQL that comes with cached rows has a lower limit on its length.
     is_type_mismatch(error)
+        || is_outdated(error)
         || error.kind == ErrorKind::Limit
         || matches!(error.kind, ErrorKind::Server(code) if !FINAL_CODES.contains(&code))
 }
 
 /// What a panel's queries have in common from one refresh to the next.
-fn shape(sql: &str) -> u64 {
+pub(super) fn shape(sql: &str) -> u64 {
     xxhash_rust::xxh3::xxh3_64(&sql.bytes().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<u8>>())
 }

@@ -107,11 +107,16 @@ impl BlockPlanner<'_> {
                 );
             }
         }
+        let proven =
+            route.cut.rollups.iter().map(|(id, read)| choice.want(*id, read.without(&choice.standings[*id].declared)));
+        plan.rests_on
+            .extend(proven.filter(|want| !want.periods.is_empty()).map(|want| (family.table.name.clone(), want)));
         plan.price += route.cut.price;
         plan.raw_price += choice.cutter.raw.price(&choice.team.timing.expected().into());
         plan.whole.push(report::segment(&family.table.name, choice.team.timing.expected(), false));
         let lost = expired.filter(|expired| !expired.surely.is_empty());
         plan.lost_without_rollups.extend(lost.map(|expired| report::missing(&family.table.name, expired.possibly)));
+        plan.reaches_past_ttl |= expired.is_some();
         plan.awaits_history |= demand.pending && expired.is_some();
         plan.demands.push((family.table.name.clone(), demand));
         if !route.cut.rollups.is_empty() || !route.cached.is_empty() {
@@ -216,8 +221,7 @@ impl BlockPlanner<'_> {
         let team = choice.team;
         let piece = |(id, periods): &'p (usize, Intervals)| {
             let member = &team.members[*id];
-            let rows = choice.offers[*id].tariff.density.map_or(0, |density| density.certain_rows);
-            (&self.subject.family.rollups[member.rollup], &member.binding, periods, rows)
+            (&self.subject.family.rollups[member.rollup], &member.binding, periods)
         };
         let has_aliases = self.statement.scopes(self.index).any(|scope| !scope.with_aliases.is_empty());
         let printer = Printer { qualifier: has_aliases.then_some("_t"), subquery: None };

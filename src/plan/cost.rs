@@ -9,8 +9,8 @@ use crate::time::{Interval, Intervals};
 
 /// Analysing one more SELECT and opening its table.
 pub(super) const PIECE: f64 = 2.5e6;
-/// The second aggregation, above the pieces, and the check that a rollup is still there.
-pub(super) const REWRITE: f64 = 1.5e6;
+/// The second aggregation, above the pieces, and the look at the rollups' parts afterwards.
+pub(super) const REWRITE: f64 = 3.0e6;
 /// Sending cached rows to the server, and reading them there.
 pub(super) const CACHED_TABLE: f64 = 3.0e6;
 pub(super) const CACHED_BYTE: f64 = 6.0;

@@ -17,15 +17,17 @@ mod recipe;
 mod report;
 mod rewrite;
 mod settings;
+mod siblings;
 
 use std::sync::Arc;
 
 pub use chunks::{Chunk, Fill, Shelf};
 use indicator::{Indicator, Note, Segment, Status};
 pub use settings::check_profile;
+pub use siblings::Variant;
 
 use crate::catalog::Family;
-use crate::coverage::{Demand, Evidence, Source};
+use crate::coverage::{Demand, Evidence, Source, Want};
 use crate::model::{Context, Functions};
 use crate::reason::{Code, Reason};
 use crate::sql::select::{Grouping, Select, SourceKind, Statement};
@@ -58,8 +60,11 @@ pub struct Plan {
     pub indicator: Indicator,
     /// The cached rows that the SQL reads.
     pub externals: Vec<External>,
+    /// The proofs of what it reads from rollups.
+    pub rests_on: Vec<(TableName, Want)>,
     pub demands: Vec<(TableName, Demand)>,
     pub fills: Vec<(TableName, Fill)>,
+    pub reaches_past_ttl: bool,
     /// Raw has expired in the range, so until a proof is in, the answer lacks rows.
     pub awaits_history: bool,
     /// The indicator's segments and notes, should the query run as written after all.
@@ -88,6 +93,18 @@ impl Plan {
             indicator: Indicator { reason: Some(reason), ..Indicator::default() },
             ..Self::default()
         }
+    }
+
+    /// Where raw has expired, the answer depends on which rollup gives it.
+    pub fn may_be_shared(&self) -> bool {
+        self.rewritten && !self.reaches_past_ttl
+    }
+
+    /// Whether this plan, for so many queries at once, is better than one like `own` for each. Should only one of them
+    /// come, it must still be ahead of raw.
+    pub fn is_worth_sharing(&self, own: &Self, queries: usize, always: bool) -> bool {
+        let pays = self.price < own.raw_price && self.price < own.price * f64::min(0.75 * queries as f64, 3.0);
+        self.may_be_shared() && self.indicator.accelerated == own.indicator.accelerated && (pays || always)
     }
 
     /// The same, with what this plan has found.

@@ -174,10 +174,12 @@ impl<'a> Deriving<'a> {
         let is_one_of_several =
             quantile.is_some_and(|own| !own.plural) && measure.aggregate.quantile().is_some_and(|own| own.plural);
         if is_one_of_several && state.arguments.first().is_none_or(Type::is_nullable) && skips_nulls {
-            // Such a state does not remember that all of its values were NULL. Of numbers, it then gives NaN, which
-            // a timing also gives for negative values.
-            (!is_timing && state.arguments.first().is_some_and(is_plain_number)).then_some(())?;
-            return Some(null_if(merged.clone().apply("isNaN"), merged));
+            // Such a state does not remember that all of its values were NULL. It then gives NaN, as it does where all
+            // were NaN, or negative in a timing.
+            let argument = state.arguments.first().filter(|own| is_plain_number(own))?;
+            let ambiguous = is_timing || argument.is_float();
+            let all_null = if ambiguous { self.all_null(wanted)? } else { merged.clone().apply("isNaN") };
+            return Some(null_if(all_null, merged));
         }
         if !adds_null {
             return Some(merged);
@@ -186,6 +188,17 @@ impl<'a> Deriving<'a> {
         let rows = Aggregate::new("count", Vec::new(), condition.into_iter().collect()).call();
         (!skips_nulls || !wanted.function.starts_with("uniq"))
             .then(|| null_if(rows.with("equals", Expr::literal(0)), merged))
+    }
+
+    /// Whether the aggregate has met no value but NULL, as another measure of the same values tells.
+    fn all_null(&mut self, wanted: &Aggregate) -> Option<Expr> {
+        let of = |function| Aggregate::new(function, wanted.args.clone(), wanted.conditions.clone());
+        let values = wanted.args.iter().flat_map(|arg| has_value(arg.clone(), self.question.table));
+        let count = Aggregate::new("count", Vec::new(), wanted.conditions.iter().cloned().chain(values).collect());
+        let counted = self.value(&count).map(|count| count.with("equals", Expr::literal(0)));
+        counted.or_else(|| {
+            Some(["min", "max", "sum", "avg"].into_iter().find_map(|own| self.value(&of(own)))?.apply("isNull"))
+        })
     }
 
     /// `sum(status)`: each value counts as often as it has rows.

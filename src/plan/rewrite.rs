@@ -34,8 +34,7 @@ pub(super) struct Pieces<'a> {
     pub(super) question: &'a Question<'a>,
     pub(super) timing: &'a Timing,
     pub(super) recipe: &'a Recipe,
-    /// Each with the rows that it had at the last poll.
-    pub(super) rollups: Vec<(&'a Rollup, &'a Binding, &'a Intervals, u64)>,
+    pub(super) rollups: Vec<(&'a Rollup, &'a Binding, &'a Intervals)>,
     /// Raw serves the rest of this.
     pub(super) scope: Scope,
     pub(super) printer: Printer<'a>,
@@ -51,7 +50,7 @@ pub(super) enum Scope {
 impl Pieces<'_> {
     /// The conditions on raw, or `None` if nothing is left for it. The user's own bounds stay as they are written.
     fn raw_filter(&self) -> Option<Vec<Expr>> {
-        let served: Intervals = self.rollups.iter().flat_map(|(_, _, periods, _)| periods.iter()).collect();
+        let served: Intervals = self.rollups.iter().flat_map(|(_, _, periods)| periods.iter()).collect();
         let (conditions, rest, needed) = match &self.scope {
             Scope::RangeWithout(elsewhere) => {
                 let rest = Intervals::from(Interval::ALL).without(&served).without(elsewhere);
@@ -70,7 +69,7 @@ impl Pieces<'_> {
 
     /// One SELECT for each table, of the recipe's keys and partial results.
     pub(super) fn partial(&self) -> Vec<String> {
-        let stored = |&(rollup, binding, periods, rows): &(&Rollup, &Binding, &Intervals, u64)| {
+        let stored = |&(rollup, binding, periods): &(&Rollup, &Binding, &Intervals)| {
             // Shards merge their states before they send them.
             let grouped = rollup.store.cluster.is_some();
             let partial = |(stored, (_, storage)): (&Expr, &(_, crate::catalog::Storage))| match grouped {
@@ -81,13 +80,7 @@ impl Pieces<'_> {
                 keys: numbered("_k", binding.keys.iter().cloned()),
                 values: numbered("_m", binding.partials.iter().zip(&self.recipe.partials).map(partial)),
                 from: rollup.store.table.sql(),
-                filter: rollup
-                    .stored_time
-                    .within(periods)
-                    .into_iter()
-                    .chain(binding.filter.iter().cloned())
-                    .chain(not_emptied(rollup, rows))
-                    .collect(),
+                filter: rollup.stored_time.within(periods).into_iter().chain(binding.filter.iter().cloned()).collect(),
                 grouped,
             };
             select.print(self.printer)
@@ -122,15 +115,6 @@ impl Pieces<'_> {
         let keys = numbered("_k", (0..keys).map(|index| crate::sql::compose::nth("_k", index)));
         Composed { keys, values, from: union(self.partial()), filter: Vec::new(), grouped: true }.sql()
     }
-}
-
-/// Fails the query, so that raw answers, if the rollup has been truncated or created anew since the last poll. It
-/// reads only the sizes of parts, and leaves room for merges.
-fn not_emptied(rollup: &Rollup, rows: u64) -> Option<Expr> {
-    let least = 1_u64 << rows.checked_ilog2()?.saturating_sub(3);
-    let table = rollup.store.table.sql();
-    let check = format!("(SELECT throwIf(count() < {least}, 'A rollup has just been emptied') FROM {table})");
-    Some(Expr::literal(check).with("equals", Expr::literal(0)))
 }
 
 /// The edits that make a block read `input`, with `finals` for its aggregates.
@@ -174,6 +158,8 @@ pub(super) fn edits(
         let start = if statement.text[..span.start].ends_with(is_word) { text.as_str() } else { text.trim_start() };
         *text = if statement.text[span.end..].starts_with(is_word) { start } else { start.trim_end() }.to_owned();
     }
+    // After a comma, ClickHouse takes `FROM (` for a call.
+    edits.extend(select.trailing_comma.clone().map(|comma| (comma, " ".to_owned())));
     Ok(edits)
 }
 

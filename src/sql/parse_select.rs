@@ -64,17 +64,22 @@ impl Cursor<'_> {
         }
         self.expect("SELECT")?;
         if self.eat("DISTINCT ON (") {
+            select.compares_rows = true;
             select.order_keys = self.comma_list(Self::slot)?;
             self.expect(")")?;
         } else {
             select.distinct = self.eat("DISTINCT");
         }
         if self.peek_kind(1) == Some(Kind::Number) && self.eat("TOP") {
+            select.compares_rows = true;
             self.next()?;
         }
         loop {
             select.items.push(self.item()?);
-            if !self.eat(",") || self.at("FROM") {
+            let start = self.start();
+            let has_comma = self.eat(",");
+            if !has_comma || self.at("FROM") {
+                select.trailing_comma = has_comma.then(|| self.since(start));
                 break;
             }
         }
@@ -225,18 +230,27 @@ impl Cursor<'_> {
         if self.eat("ORDER BY ALL") {
             self.direction()?;
         } else if self.eat("ORDER BY") {
-            select.order_keys.extend(self.comma_list(Self::order_key)?);
+            for (key, fills) in self.comma_list(Self::order_key)? {
+                select.order_keys.push(key);
+                select.compares_rows |= fills;
+            }
             if self.eat("INTERPOLATE") && self.at("(") {
                 self.skip()?;
             }
         }
+        let mut plain = self.at("LIMIT");
         while self.eat_any(&["LIMIT", "OFFSET", "FETCH FIRST", "FETCH NEXT"]) {
-            self.comma_list(Self::expr)?;
+            let start = self.start();
+            let counts = self.comma_list(Self::expr)?;
+            let span = self.since(start);
             self.clause("OFFSET")?;
             while self.eat_any(&["ROW", "ROWS", "ONLY", "WITH TIES"]) {}
             if self.eat("BY") {
                 select.order_keys.extend(self.comma_list(Self::slot)?);
             }
+            plain &= self.end() == span.end && matches!(&counts[..], [count] if count.as_integer() > Some(0));
+            select.compares_rows |= !plain;
+            select.limit = std::mem::take(&mut plain).then_some(span);
         }
         Ok(())
     }
@@ -250,15 +264,15 @@ impl Cursor<'_> {
         Ok(())
     }
 
-    fn order_key(&mut self) -> Parsed<Slot> {
+    /// The key, and whether it has WITH FILL.
+    fn order_key(&mut self) -> Parsed<(Slot, bool)> {
         let key = self.slot()?;
         self.direction()?;
-        if self.eat("WITH FILL") {
-            while self.eat_any(&["FROM", "TO", "STEP", "STALENESS"]) {
-                self.expr()?;
-            }
+        let fills = self.eat("WITH FILL");
+        while fills && self.eat_any(&["FROM", "TO", "STEP", "STALENESS"]) {
+            self.expr()?;
         }
-        Ok(key)
+        Ok((key, fills))
     }
 
     /// The keys of `(base PARTITION BY .. ORDER BY .. frame)`.
@@ -267,7 +281,7 @@ impl Cursor<'_> {
         let mut keys = Vec::new();
         while !self.eat(")") {
             if self.eat_any(&["PARTITION BY", "ORDER BY"]) {
-                keys.extend(self.comma_list(Self::order_key)?);
+                keys.extend(self.comma_list(Self::order_key)?.into_iter().map(|(key, _)| key));
             } else {
                 self.skip()?;
             }

@@ -28,6 +28,7 @@ pub struct Select {
     pub distinct: bool,
     /// The select list. An item's span and expression include its alias.
     pub items: Vec<Slot>,
+    pub trailing_comma: Option<Span>,
     /// What FROM reads: one source, or each side of its joins.
     pub sources: Vec<Source>,
     pub array_join: bool,
@@ -43,6 +44,10 @@ pub struct Select {
     pub order_keys: Vec<Slot>,
     /// Every other expression that is evaluated after grouping: HAVING, QUALIFY and the named windows.
     pub after_grouping: Vec<Slot>,
+    /// The number after a plain LIMIT.
+    pub limit: Option<Span>,
+    /// Apart from that, it chooses or adds rows by the others: DISTINCT ON, TOP, WITH FILL, OFFSET and their like.
+    pub compares_rows: bool,
     pub settings: Vec<(String, Expr)>,
 }
 

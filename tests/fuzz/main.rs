@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use mutate::mutated;
 use rand::prelude::*;
+use rollhouse::plan::Variant;
 use rollhouse::query::schema::{Column, Table};
 use rollhouse::query::{Draft, Query, Window};
 use rollhouse::sql::{ddl::Definition, parse, types::Type};
@@ -83,6 +84,12 @@ fn exercise(rng: &mut StdRng, world: &World, text: &str) -> (usize, String) {
     let functions = plan.sql.split('(').map(|before| before.rsplit(' ').next().unwrap()).sorted().dedup().join(" ");
     let readable = parse(&plan.sql).err().is_none_or(|error| error.0.contains("nested"));
     assert!(readable, "the rewrite is not SQL: {}", plan.sql);
+    let table = "CREATE TABLE ev (site String, path String, status UInt16) ENGINE = Log";
+    for variant in Variant::all(&parse(&sql).unwrap(), &Definition::parse(table, "db").unwrap()) {
+        let joined = variant.joined([variant.value.as_str(), "'other'"]);
+        assert!(parse(&joined).err().is_none_or(|error| error.0.contains("nested")), "it is not SQL: {joined}");
+        world.plan(&joined);
+    }
     (3, functions)
 }
 

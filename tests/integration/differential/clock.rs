@@ -172,6 +172,18 @@ impl Clock {
         }
     }
 
+    /// A bucket that `filter` can read in the column's place. A filter of the wrong type would make a query invalid,
+    /// and yet raw answers it if the server sees beforehand that no row can pass.
+    pub(super) fn stand_in(&self, dice: &mut Dice, filter: &str) -> String {
+        let template = match self.kind {
+            Kind::Integer(unit) => return format!("intDiv(ts, {0}) * {0}", 3600 * unit),
+            Kind::Date => "{toMonday|toStartOfMonth}(ts)",
+            Kind::Instant if filter.contains(':') => "{toStartOfHour|toStartOfDay}(@#)",
+            Kind::Instant => "{toStartOfHour|toStartOfDay|toDate|toMonday}(@#)",
+        };
+        self.fill(dice, template)
+    }
+
     /// Epoch milliseconds, mostly on or next to the start of some bucket.
     pub(super) fn instant(&self, dice: &mut Dice, from: i64, to: i64) -> i64 {
         let step = *dice.pick(&[1, 60, 900, 3600, 3600, DAY]);

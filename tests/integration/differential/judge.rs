@@ -22,6 +22,7 @@ pub(super) struct Score {
     pub(super) compared: usize,
     pub(super) accelerated: usize,
     pub(super) cached: usize,
+    pub(super) shared: usize,
     pub(super) invalid: usize,
     /// By the seed of their world.
     pub(super) faults: BTreeMap<u64, usize>,
@@ -74,6 +75,8 @@ impl Judge {
             score.compared += 1;
             score.accelerated += usize::from(ours.as_ref().is_ok_and(Answer::accelerated));
             score.cached += usize::from(ours.as_ref().is_ok_and(is_cached));
+            let is_shared = |answer: &Answer| answer.indicator()["notes"].to_string().contains("\"shared\"");
+            score.shared += usize::from(ours.as_ref().is_ok_and(is_shared));
             ours.ok()
         });
         judged.collect()
@@ -120,8 +123,8 @@ fn check(world: &World, panel: Panel, drawn: &Drawn, answer: &Answer, raw: &Answ
 
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { compared, accelerated, cached, invalid, faults } = self;
-        write!(f, "{compared} compared, {accelerated} accelerated, {cached} from the cache, {invalid} invalid; ")?;
-        write!(f, "faults by world: {faults:?}")
+        let Self { compared, accelerated, cached, shared, invalid, faults } = self;
+        write!(f, "{compared} compared, {accelerated} accelerated, {cached} from the cache, {shared} shared, ")?;
+        write!(f, "{invalid} invalid; faults by world: {faults:?}")
     }
 }

@@ -115,3 +115,14 @@ fn the_cache_changes_no_answer() {
     });
     assert!(score.cached * 10 > score.compared, "{score}");
 }
+
+#[test]
+fn sharing_a_statement_changes_no_answer() {
+    let score = explore(200, false, |judge, dice, world| {
+        let queries: Vec<Drawn> = (0..8).flat_map(|_| Author::new(dice, world, true).siblings()).collect();
+        for load in 0..3 {
+            judge.compare(world, panel(dice, world, load > 0), &queries);
+        }
+    });
+    assert!(score.shared * 20 > score.compared, "{score}");
+}

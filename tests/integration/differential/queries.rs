@@ -20,6 +20,8 @@ pub(super) struct Author<'a> {
     aim: &'a Rollup,
     /// Ranges follow the panel's.
     sliding: bool,
+    /// Every filter has this condition.
+    required: Option<String>,
 }
 
 /// One aggregating SELECT. Its keys are named `k0` and so on, and its values `a0`.
@@ -67,7 +69,7 @@ pub(super) fn whole(rollup: &Rollup) -> Drawn {
 
 impl<'a> Author<'a> {
     pub(super) fn new(dice: &'a mut Dice, world: &'a World, sliding: bool) -> Self {
-        Self { aim: dice.pick(&world.rollups), dice, world, sliding }
+        Self { aim: dice.pick(&world.rollups), dice, world, sliding, required: None }
     }
 
     fn dimension(&mut self) -> String {
@@ -209,6 +211,7 @@ impl<'a> Author<'a> {
         for _ in 0..*self.dice.pick(&[0, 0, 1, 1, 2]) {
             filter.push(if self.dice.percent(8) { self.dice.text("{1 = 1|1|true}") } else { self.condition() });
         }
+        filter.extend(self.required.clone());
         filter
     }
 
@@ -256,6 +259,17 @@ impl<'a> Author<'a> {
         Drawn { sql: self.dice.text(&sql), ordered, approximate: Vec::new() }
     }
 
+    /// One query for each of three values of a column, as a repeated panel sends them.
+    pub(super) fn siblings(&mut self) -> [Drawn; 3] {
+        let columns =
+            [("site", ["'a'", "'b'", "'c'"]), ("path", ["'/a'", "''", "'/b?q=1'"]), ("status", ["200", "404", "7"])];
+        let stored = columns.into_iter().filter(|(name, _)| self.aim.dimensions.iter().any(|own| own == name));
+        let (column, values) = self.dice.some(&stored.collect_vec(), 1, 1).pop().unwrap_or(columns[0]);
+        self.required = Some(self.dice.text(&format!("{column} {{= VALUE|IN (VALUE)}}")));
+        let Drawn { sql, ordered, approximate } = self.query();
+        values.map(|value| Drawn { sql: sql.replace("VALUE", value), ordered, approximate: approximate.clone() })
+    }
+
     /// One SELECT in one of the ways to write it, and whether it is ordered.
     fn spelled(&mut self) -> (String, bool) {
         let block = self.block(1, false);
@@ -264,14 +278,17 @@ impl<'a> Author<'a> {
         let positions = (1..=block.keys.len()).join(", ");
         let (first, value, dimension) = (&block.keys[0], &block.values[0], self.dimension());
         let unordered = match self.dice.between(0, 21) {
-            0 => format!("SELECT {keys}, {values} {input} GROUP BY {keys}"),
+            0 => format!("SELECT {keys}, {values}{{|,}} {input} GROUP BY {keys}"),
             1 => format!("SELECT {items} {input} GROUP BY ALL"),
             2 => format!("SELECT {values} {input} GROUP BY {keys} HAVING {exact} {{>|<=}} {{1|5|40}}"),
             3 => format!("{sql} WITH {{ROLLUP|CUBE|TOTALS}}"),
             4 => format!("SELECT DISTINCT {keys} {input}"),
             5 => format!("SELECT {{|DISTINCT }}{first} {input} GROUP BY {keys}"),
             6 => format!("WITH {first} AS g, {value} AS x, 2 AS two SELECT g, x, two * {exact} {input} GROUP BY g"),
-            7 => format!("SELECT {} AS ts, {exact} AS {{v|n|m0|bucket|`a b`}} {input} GROUP BY ts", self.bucket()),
+            7 => {
+                let time = self.world.clock.stand_in(self.dice, &input);
+                format!("SELECT {time} AS ts, {exact} AS {{v|n|m0|bucket|`a b`}} {input} GROUP BY ts")
+            }
             8 => format!(
                 "SELECT toString({dimension}) AS {{site|path|status|d0}}, {exact} AS {{m1|c}} {input} GROUP BY 1"
             ),

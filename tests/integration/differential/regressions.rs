@@ -24,8 +24,23 @@ fn rows(db: &Database, sql: &str) -> Value {
 
 #[test]
 fn one_level_of_a_state_of_several_is_null_where_all_values_are() {
-    let db = database("quantilesState(0.5, 0.9)(v) AS q", "", "site");
-    assert_eq!(rows(&db, "SELECT quantile(0.25)(v) @ GROUP BY site ORDER BY site"), json!([[1.5], [null]]));
+    let sql = "SELECT quantile(0.25)(v) @ GROUP BY site ORDER BY site";
+    for other in ["countState(v)", "maxState(v)", "avgState(v)"] {
+        let db = database(&format!("quantilesState(0.5, 0.9)(v) AS q, {other} AS other"), "", "site");
+        db.sql("INSERT INTO ev VALUES ('2024-03-02 10:00:00', 'c', 1, nan, 1)");
+        assert_eq!(rows(&db, sql), json!([[1.5], [null], ["NaN"]]));
+    }
+    let alone = database("quantilesState(0.5, 0.9)(v) AS q", "", "site");
+    alone.query(&sql.replace('@', "FROM ev")).equals_raw().assert_raw("missing_state");
+}
+
+#[test]
+fn a_filter_of_the_wrong_type_that_raw_never_evaluates_gets_raws_answer() {
+    let db = database("countState() AS c", "", "site");
+    let query = db.query("SELECT toDate(ts) AS ts, count() FROM ev WHERE ts > '2024-03-01 08:00:00' AND site > 'a' AND site = 'a' GROUP BY ts");
+    // Only newer servers see that the filter cannot hold.
+    let outcome = |mode| query.clone().acceleration(mode).try_run().ok().map(|answer| answer.rows());
+    assert_eq!(outcome("always"), outcome("off"));
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod functions;
 mod proofs;
 mod ranges;
 mod refusals;
+mod sharing;
 
 use crate::support::*;
 

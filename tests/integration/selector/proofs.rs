@@ -91,17 +91,39 @@ fn a_sampled_quantile_is_proven_until_its_values_change() {
 }
 
 #[test]
-fn a_rollup_that_was_emptied_a_moment_ago_gives_no_answer() {
-    let anew = format!("DROP VIEW to_hourly; DROP TABLE hourly; {}", rollup("hourly", "toStartOfHour"));
-    for emptying in ["TRUNCATE TABLE hourly", &anew] {
-        let db = Database::with(&[RAW, &rollup("hourly", "toStartOfHour"), &rows("2026-03-01", 3, 600)].concat());
+fn a_write_straight_into_a_rollup_is_in_no_answer_however_soon() {
+    let hourly = rollup("hourly", "toStartOfHour");
+    let by_day = hourly.replace("AggregatingMergeTree", "AggregatingMergeTree PARTITION BY toDate(t)");
+    let anew = format!("DROP VIEW to_hourly; DROP TABLE hourly; {hourly}");
+    let one_hour = "t = '2026-03-02 05:00:00'";
+    for (rollup, write, is_still_used) in [
+        (&hourly, "TRUNCATE TABLE hourly", false),
+        (&hourly, &anew, false),
+        (&hourly, &format!("INSERT INTO hourly SELECT * FROM hourly WHERE {one_hour}"), true),
+        (&by_day, &format!("INSERT INTO hourly SELECT * FROM hourly WHERE {one_hour}"), true),
+        (&by_day, "ALTER TABLE hourly DROP PARTITION '2026-03-02'", true),
+        (&by_day, &format!("DELETE FROM hourly WHERE {one_hour}"), true),
+    ] {
+        let db = Database::with(&[RAW, rollup, &rows("2026-03-01", 3, 600)].concat());
         let query = db.query(COUNT).set("cache", false).range("2026-03-01", "2026-03-03 23:59:59");
         query.equals_raw().assert_via(&["hourly"]);
-        db.sql(emptying);
+        db.sql(write);
         db.sql("INSERT INTO ev VALUES ('2026-03-09 05:30:00', 'c', '/', 1)");
         let answer = query.run();
-        assert_eq!((answer.value(), answer.accelerated()), (json!(432), false));
+        assert_eq!((answer.value(), answer.accelerated()), (json!(432), is_still_used), "{write}");
     }
+}
+
+#[test]
+fn a_late_row_a_moment_ago_does_not_make_a_query_run_twice() {
+    if !has_query_log() {
+        return;
+    }
+    let db = events(&rows("2026-03-01", 3, 600));
+    let query = db.query(COUNT).set("cache", false).range("2026-03-01", "2026-03-03 23:59:59");
+    query.run().assert_via(&["daily"]);
+    db.sql("INSERT INTO ev VALUES ('2026-03-02 05:30:00', 'c', '/', 1)");
+    assert_eq!((query.run().value(), logged(&db, "query")), (json!(433), 2));
 }
 
 #[test]
