@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Budget, State, Watch};
+use super::{Budget, QUERIES_GO_FIRST, State, Watch};
 use crate::catalog::Catalog;
 use crate::clickhouse::{Client, Statement};
 use crate::error::{Error, Result};
@@ -59,7 +59,10 @@ impl Tracker {
         let catalog = self.shared.catalog(since).await?;
         if catalog.read_at.elapsed() > CATALOG_LASTS.max(catalog.took * 100) && self.shared.loading.try_lock().is_ok() {
             let (shared, since) = (self.shared.clone(), catalog.read_at + Duration::from_nanos(1));
-            self.shared.spawn(async move { drop(shared.catalog(Some(since)).await) });
+            self.shared.spawn(async move {
+                tokio::time::sleep(QUERIES_GO_FIRST).await;
+                drop(shared.catalog(Some(since)).await);
+            });
         }
         Ok(catalog)
     }

@@ -154,8 +154,8 @@ impl Engine {
         let (client, original, externals) = (self.client().clone(), request.sql.clone(), plan.externals.clone());
         let (version, row_limit, footings) = (planned.schema_version, request.row_limit, planned.footings.clone());
         let mut statement = Statement::new(&plan.sql).origin(request.origin.clone());
-        if plan.light {
-            statement = statement.setting("optimize_move_to_prewhere", 0).setting("max_threads", 1);
+        for (name, value) in &plan.shortcuts {
+            statement = statement.setting(name, value);
         }
         let query = async move {
             for external in externals {

@@ -10,17 +10,19 @@ use crate::time::{Interval, Intervals};
 /// Analysing one more SELECT and opening its table.
 pub(super) const PIECE: f64 = 2.5e6;
 /// The second aggregation, above the pieces, and the look at the rollups' parts afterwards.
-pub(super) const REWRITE: f64 = 3.0e6;
+pub(super) const REWRITE: f64 = 5.0e6;
 /// Sending cached rows to the server, and reading them there.
 pub(super) const CACHED_TABLE: f64 = 3.0e6;
 pub(super) const CACHED_BYTE: f64 = 6.0;
-/// Below this, starting threads and choosing what to filter by first take longer than they save.
-pub(super) const LIGHT: f64 = 16e6;
+/// Settings that spare the server some preparation, each with the price below which that takes longer than it saves.
+pub(super) const SHORTCUTS: [(&str, u8, f64); 2] = [("max_threads", 1, 18e6), ("optimize_move_to_prewhere", 0, 60e6)];
 
 /// One more pair of bounds, in the rollup's SELECT and in raw's.
 const INTERVAL: f64 = 0.3e6;
 const COLUMN: f64 = 1.5;
 const KEY: f64 = 5.0;
+/// A bucket of time, which most rows share with the row before.
+const TIME_KEY: f64 = 2.0;
 /// Where nothing but the range and the sorting key decide, the index counts most rows without reading them.
 const COUNTED: f64 = 0.4;
 
@@ -52,12 +54,13 @@ pub(super) fn raw_row(question: &Question, aggregates: &[Aggregate]) -> f64 {
         block.outputs().chain(&block.filter).flat_map(|expr| expr.columns()).collect();
     let unmodelled = block.aggregates.len() - aggregates.len();
     let only_counts = unmodelled == 0 && aggregates.iter().all(|own| own.function == "count");
-    let is_keyed = |name: &&str| question.table.sorting_key.iter().any(|key| key.columns().contains(name));
+    let is_keyed = |name: &&str| question.table.sorting_key.iter().any(|key| key.as_name() == Some(name));
     if only_counts && block.keys.is_empty() && (columns.len() <= 1 || columns.iter().all(is_keyed)) {
         return COUNTED;
     }
+    let is_time = |name: &&str| question.table.column(name).is_some_and(|column| column.data_type.is_temporal());
     COLUMN * columns.len() as f64
-        + KEY * block.keys.len() as f64
+        + block.keys.iter().map(|key| if key.columns().iter().all(is_time) { TIME_KEY } else { KEY }).sum::<f64>()
         + aggregates.iter().map(adding).sum::<f64>()
         + 20.0 * unmodelled as f64
 }

@@ -74,8 +74,8 @@ pub struct Plan {
     pub price: f64,
     /// The same for raw alone.
     pub raw_price: f64,
-    /// It reads so few rows, of all its tables, that analysing it is most of the server's work.
-    pub light: bool,
+    /// Settings for a statement that reads so few rows, of all its tables, that analysing it is most of the work.
+    pub shortcuts: Vec<(&'static str, u8)>,
 }
 
 #[derive(Debug, Clone)]
@@ -163,10 +163,10 @@ pub fn plan(statement: &Statement, subjects: &[Subject], setting: &Setting) -> P
             reason = Some(refusal);
         }
     }
-    plan.light = plan.rewritten
-        && reason.is_none()
-        && plan.price < cost::LIGHT
-        && prices_all(statement, blocks.len(), subjects, setting);
+    if plan.rewritten && reason.is_none() && prices_all(statement, blocks.len(), subjects, setting) {
+        let paying = cost::SHORTCUTS.into_iter().filter(|(.., below)| plan.price < *below);
+        plan.shortcuts = paying.map(|(name, value, _)| (name, value)).collect();
+    }
     report::finish(&mut plan.indicator, reason);
     Plan { sql: splice.finish(), ..plan }
 }

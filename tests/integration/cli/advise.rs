@@ -30,7 +30,7 @@ fn a_dashboard_of_twelve_panels_ends_accelerated_and_equal_to_raw() {
     let rows = [
         ("param_start", now() - 20 * DAY),
         ("param_seconds", 20 * DAY - 600),
-        ("param_rows", 4_000_000),
+        ("param_rows", 8_000_000),
         ("param_seed", 1),
     ];
     db.sql_with(include_str!("../families/traces/rows.sql"), &rows);

@@ -6,7 +6,7 @@ use super::*;
 
 #[test]
 fn proof_starts_by_itself_where_a_rollup_would_pay() {
-    let db = Database::with(&[RAW, &rollup("hourly", "toStartOfHour"), &rows("2026-03-01", 10, 1)].concat());
+    let db = Database::with(&[RAW, &rollup("hourly", "toStartOfHour"), &rows("2026-03-01", 10, 1).repeat(2)].concat());
     let query = db.query(BY_SITE).acceleration("auto").range("2026-03-01 10:30", "2026-03-10 07:10");
     query.equals_raw().assert_raw("proof_pending");
     eventually(|| query.equals_raw().accelerated());
