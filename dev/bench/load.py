@@ -81,8 +81,10 @@ def report_recovery(traffic: Traffic, report: Report) -> None:
     world, span, good = traffic.world, Range.last(max(LENGTHS)), 0
     cases = [(source, panel) for source in (world.steady, world.changing) for panel in traffic.panels]
     for source, panel in cases:
-        answer = source.ask(panel, span, acceleration="always")
-        difference = answer.difference(world.oracle.ask(panel, span))
+        # The cache may hold periods that were read from raw while a rollup was away.
+        answer, cached = (source.ask(panel, span, acceleration="always", cache=cache) for cache in (False, True))
+        raw = world.oracle.ask(panel, span)
+        difference = answer.difference(raw) or cached.difference(raw)
         if difference or not answer.indicator["accelerated"]:
             progress(f"Afterwards, {panel.title}, by {answer.route}: {difference or 'not accelerated'}")
         else:

@@ -160,7 +160,7 @@ impl Choice<'_> {
         let (member, standing, offer) = (&self.team.members[id], &self.standings[id], &self.offers[id]);
         let estimated_rows =
             offer.tariff.density.map(|_| offer.tariff.rows(used.unwrap_or(&member.fitting)).round() as u64);
-        let hoped = self.hoped.rollups.iter().any(|(own, _)| *own == id);
+        let awaited = |(own, periods): &(usize, Intervals)| *own == id && !periods.without(&offer.available).is_empty();
         let refuted = member.fitting.intersect(&standing.refuted);
         let (status, reason): (Status, Option<Reason>) = match (&standing.obstacle, refuted.hull()) {
             _ if used.is_some() => (Status::Used, None),
@@ -172,7 +172,7 @@ impl Choice<'_> {
             (_, Some(period)) if refuted == member.fitting => {
                 (Status::Incompatible, Some(Code::NotCovered.because(format!("It differs from raw from {period}."))))
             }
-            _ if hoped && offer.available != member.fitting
+            _ if self.hoped.rollups.iter().any(awaited)
                 || !standing.unsettled.is_empty() && offer.available.is_empty() =>
             {
                 (

@@ -85,3 +85,15 @@ fn a_refresh_that_keeps_time_is_answered_ahead_and_is_still_fresh() {
         reused
     });
 }
+
+#[test]
+fn a_rollup_that_the_cache_makes_needless_is_not_said_to_await_proof() {
+    let db = Database::with(&[RAW, &rows("2026-03-01", 4, 500), &rollup("daily", "toStartOfDay")].concat());
+    let query = db.query(BY_SITE).range("2026-03-01", "2026-03-04 23:59:59");
+    eventually(|| all_settled(&query.run()));
+    db.sql(&format!("INSERT INTO daily {}", rollup_select("toStartOfDay", "toDate(ts) != '2026-03-02'")));
+    let_changes_show();
+    assert!(query.clone().set("cache", false).equals_raw().accelerated());
+    let answer = query.equals_raw();
+    assert!(is_cached(&answer) && answer.indicator()["reason"]["code"] == "costlier", "{}", answer.explanation());
+}
