@@ -4,52 +4,16 @@
 //! cancels what comes, and only a real change is left over.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 
 use super::Density;
+use super::part::{Part, PartKey};
 use crate::time::{Interval, Intervals, MINUTE};
 
 const REMEMBERED_CHANGES: usize = 256;
 
-/// Parts with the same key hold the same rows.
-pub(super) type PartKey = u128;
-
 /// Each minute since the epoch in which a part has rows, with their digest.
 pub(super) type Digests = Vec<(i64, u64)>;
-
-#[derive(Debug, Clone)]
-pub(super) struct Part {
-    pub(super) key: PartKey,
-    pub(super) shard: u32,
-    pub(super) name: String,
-    pub(super) rows: u64,
-    pub(super) bytes: u64,
-    /// Its rows lie in here.
-    pub(super) span: Interval,
-    /// Its rows may all be marked as deleted.
-    pub(super) masked: bool,
-    /// Its digests see little of some columns, so they vouch for a merge and for nothing else.
-    pub(super) coarse: bool,
-}
-
-impl Part {
-    /// Its partition, first and last block, level of merges, and the last mutation that it has seen.
-    fn lineage(&self) -> Option<(&str, [i64; 4])> {
-        let (partition, numbers) = self.name.split_once('_')?;
-        match numbers.split('_').map(str::parse).collect::<Result<Vec<i64>, _>>().ok()?[..] {
-            [first, last, level] => Some((partition, [first, last, level, first])),
-            [first, last, level, mutation] => Some((partition, [first, last, level, mutation])),
-            _ => None,
-        }
-    }
-
-    fn is_merged_into(&self, other: &Self) -> bool {
-        let Some(((own, [first, last, level, version]), (theirs, merged))) = self.lineage().zip(other.lineage()) else {
-            return false;
-        };
-        let covers = merged[0] <= first && last <= merged[1] && level < merged[2] && merged[3] <= version;
-        self.shard == other.shard && own == theirs && covers
-    }
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
@@ -59,6 +23,8 @@ pub(super) struct Ledger {
     /// Where parts that have not been read may have rows.
     pub(super) unknown: Intervals,
     pub(super) density: Density,
+    /// The parts, for a read to compare later ones with.
+    pub(super) snapshot: Arc<[Part]>,
     pub(super) generation: u64,
     changes: VecDeque<(u64, Intervals)>,
 }
@@ -120,6 +86,7 @@ impl Ledger {
     fn settle(&mut self, replaced: Intervals) -> Intervals {
         self.unknown = self.unread().map(|part| part.span).collect();
         self.density = Density::new(self.parts.values().map(|(part, _)| (part.span, part.rows, part.bytes)));
+        self.snapshot = self.parts.values().map(|(part, _)| part.clone()).collect();
         let judged = self.deltas.extract_if(|number, delta| *delta == 0 || !self.unknown.overlaps(minute(*number)));
         let changed: Intervals = judged.filter(|(_, delta)| *delta != 0).map(|(number, _)| minute(number)).collect();
         let changed = changed.union(&replaced);

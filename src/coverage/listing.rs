@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::ledger::Part;
+use super::part::Part;
 use super::scan::Subject;
 use crate::catalog::{Catalog, Store};
 use crate::clickhouse::{Client, Statement};

@@ -9,6 +9,7 @@ mod evidence;
 mod footing;
 mod ledger;
 mod listing;
+mod part;
 mod policies;
 mod poll;
 mod proof;

@@ -6,7 +6,8 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::ledger::{Digests, Part, PartKey};
+use super::ledger::Digests;
+use super::part::{Part, PartKey};
 use crate::catalog::{Rollup, Store};
 use crate::clickhouse::{Client, Statement};
 use crate::error::Result;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::ledger::{Digests, Ledger, PartKey};
-use super::listing::Listing;
+use super::ledger::{Digests, Ledger};
+use super::part::PartKey;
 use super::poll::{Grants, Poll};
 use super::verdicts::Verdicts;
 use super::{Claim, Density, Evidence, Policy, Reads, Source, Standing, Subject};
@@ -181,22 +181,17 @@ impl State {
     }
 
     pub(super) fn apply_poll(&mut self, poll: Poll, sent_at: Instant) {
-        let all: Vec<LedgerId> = self.ledgers.iter().map(|tracked| tracked.id).collect();
-        self.apply_listing(&all, &poll.listing);
+        for index in 0..self.ledgers.len() {
+            let tracked = &mut self.ledgers[index];
+            let changed = tracked.ledger.list(poll.listing.parts_of(&tracked.subject));
+            self.forget(self.ledgers[index].id, &changed);
+        }
         self.unsettled.retain(|(_, since)| since.elapsed() < SETTLES_IN);
         (self.grants, self.mutating, self.filtered) = (poll.grants, poll.mutating, poll.filtered);
         // The last one alone may have met a busy moment.
         self.poll_took =
             if self.poll_took.is_zero() { sent_at.elapsed() } else { sent_at.elapsed().min(self.poll_took * 9 / 8) };
         (self.polled_at, self.clock) = (Some(sent_at), (poll.now, sent_at + sent_at.elapsed() / 2));
-    }
-
-    pub(super) fn apply_listing(&mut self, ids: &[LedgerId], listing: &Listing) {
-        for &id in ids {
-            let Some(tracked) = self.ledgers.iter_mut().find(|tracked| tracked.id == id) else { continue };
-            let changed = tracked.ledger.list(listing.parts_of(&tracked.subject));
-            self.forget(id, &changed);
-        }
     }
 
     pub(super) fn apply_scan(&mut self, id: LedgerId, scanned: Vec<(PartKey, Digests)>) {

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use futures::future::try_join_all;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::ledger::Part;
 use super::listing::Listing;
+use super::part::Part;
 use super::poll::{Grants, Poll};
 use super::prover::Agenda;
 use super::state::LedgerId;
@@ -36,27 +36,22 @@ pub struct Watch {
     pub(super) shared: Arc<Shared>,
     table: TableName,
     state: Mutex<State>,
-    /// Held from a poll until the new parts are read.
-    syncing: tokio::sync::Mutex<Syncing>,
+    /// Held from a poll until the new parts are read. It keeps when all grants were last tried.
+    syncing: tokio::sync::Mutex<Instant>,
     /// When the poll was sent that the state is complete for. `None` while new parts are being read.
     synced_at: Mutex<Option<Instant>>,
     /// When a query last used it. `None` while nothing polls.
     used_at: Mutex<Option<Instant>>,
+    /// The last list of the rollups' parts, with when it was asked for. Held while the next is.
+    pub(super) listed: tokio::sync::Mutex<Option<(Arc<Listing>, Instant)>>,
     pub(super) agenda: Agenda,
-}
-
-struct Syncing {
-    /// When all grants were last tried.
-    grants_tried_at: Instant,
-    /// When the rollups alone were last listed.
-    rollups_listed_at: Option<Instant>,
 }
 
 impl Watch {
     pub(super) fn new(shared: Arc<Shared>, state: State) -> Self {
-        let (table, (synced_at, used_at, agenda)) = (state.family.table.name.clone(), Default::default());
-        let syncing = Syncing { grants_tried_at: Instant::now(), rollups_listed_at: None }.into();
-        Self { shared, table, state: Mutex::new(state), syncing, synced_at, used_at, agenda }
+        let (table, syncing) = (state.family.table.name.clone(), Instant::now().into());
+        let (synced_at, used_at, listed, agenda) = Default::default();
+        Self { shared, table, state: Mutex::new(state), syncing, synced_at, used_at, listed, agenda }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -91,15 +86,15 @@ impl Watch {
         if self.is_synced(since) && self.follows(&schema) {
             return Ok(());
         }
-        let mut syncing = self.syncing.lock().await;
+        let mut grants_tried_at = self.syncing.lock().await;
         if !self.follows(&schema) {
             self.reload(None).await?;
         } else if self.is_synced(since) {
             return Ok(());
         }
         let mut grants = self.state().grants;
-        if syncing.grants_tried_at.elapsed() > GRANTS_LAST {
-            (grants, syncing.grants_tried_at) = (Grants::ALL, Instant::now());
+        if grants_tried_at.elapsed() > GRANTS_LAST {
+            (grants, *grants_tried_at) = (Grants::ALL, Instant::now());
         }
         for _ in 0..3 {
             let sent_at = Instant::now();
@@ -128,29 +123,6 @@ impl Watch {
             self.shared.budget.spend(self.state().poll_took);
         }
         self.sync(since).await
-    }
-
-    /// The same for the parts of the rollups that anything is proven of, and nothing else.
-    pub(super) async fn sync_rollups(&self, since: Instant) -> Result<()> {
-        let mut syncing = self.syncing.lock().await;
-        if self.is_synced(since) || syncing.rollups_listed_at >= Some(since) {
-            return Ok(());
-        }
-        let (ledgers, subjects): (Vec<_>, Vec<_>) = {
-            let state = self.state();
-            let judged = state.records.iter().filter(|record| record.verdicts.judged().next().is_some());
-            judged.filter_map(|record| Some((record.own, state.tracked(record.own)?.subject.clone()))).unzip()
-        };
-        let stores: Vec<&Store> = subjects.iter().map(|subject| &subject.store).collect();
-        let sent_at = Instant::now();
-        let listing = Listing::take(&self.shared.client, &stores).await?;
-        let synced_at = self.synced_at.lock().take();
-        self.state().apply_listing(&ledgers, &listing);
-        if self.scan_new_parts().await? {
-            *self.synced_at.lock() = synced_at;
-        }
-        syncing.rollups_listed_at = Some(sent_at);
-        Ok(())
     }
 
     /// `None` if a table has been redefined.

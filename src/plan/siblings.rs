@@ -78,9 +78,9 @@ impl<'a> Variant<'a> {
 fn has_independent_groups(select: &Select) -> bool {
     let counts_from_the_end = |expr: &Expr| expr.as_integer().is_some_and(|position| position < 0);
     let is_window = |node: &Expr| matches!(node.op, Op::Window(_));
-    !(select.distinct || select.subtotals || select.compares_rows)
-        && !select.group_keys().iter().chain(&select.order_keys).any(|slot| counts_from_the_end(&slot.expr))
-        && !select.expressions().any(|expr| expr.contains(&is_window))
+    let has_window = select.expressions().any(|expr| expr.contains(&is_window));
+    let shifts = select.group_keys().iter().chain(&select.order_keys).any(|slot| counts_from_the_end(&slot.expr));
+    !(select.distinct || select.subtotals || select.compares_rows || has_window || shifts)
 }
 
 fn is_alias(select: &Select, name: &str) -> bool {
