@@ -131,7 +131,8 @@ class World:
             family.run(f"INSERT INTO {rollup} {view.partition(' AS')[2]}")
 
     def change_settings(self) -> None:
-        changes = {"cacheMegabytes": self.random.choice([1, 4, 8]), "maxOpenConns": self.random.choice([10, 50])}
+        # Any change makes a new engine. A new size of its cache or pool would show as growth in memory, or hide it.
+        changes = {"rowLimit": 1_000_000 + len(self.episodes)}
         with self.episode("settings changed"):
             settings = source_settings(self.clickhouse, **self.connection | changes)
             self.grafana.call("PUT", f"/api/datasources/uid/{self.changing.uid}", settings)

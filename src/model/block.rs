@@ -107,6 +107,22 @@ impl Block {
         })
     }
 
+    /// The server folds a key such as `id IS NULL` into a constant, and then makes other subtotals than of a column.
+    pub fn check_subtotal_keys(&self, table: &Definition) -> Result<(), Reason> {
+        let is_nullable = |arg: &Expr| {
+            arg.as_column().and_then(|name| table.column(name)).is_some_and(|own| own.data_type.is_nullable())
+        };
+        let may_fold = |node: &Expr| match node.as_call() {
+            Some(("isNull" | "isNotNull", args)) => !args.iter().all(is_nullable),
+            Some(("and" | "or", args)) => !args.iter().all(Expr::reads_columns),
+            Some(("if" | "multiIf", [condition, ..])) => !condition.reads_columns(),
+            _ => false,
+        };
+        self.keys.iter().find(|key| key.reads_columns() && key.contains(&may_fold)).map_or(Ok(()), |key| {
+            Err(Code::UnsupportedSql.because(format!("It has subtotals by {key}, which may be a constant.")))
+        })
+    }
+
     fn item_at(&self, number: i64) -> Result<&Expr, Reason> {
         let index = if number < 0 { self.items.len() as i64 + number } else { number - 1 };
         let item = usize::try_from(index).ok().and_then(|index| self.items.get(index));

@@ -132,3 +132,12 @@ fn a_timing_without_a_count_is_proven_in_any_order_but_not_doubled() {
     let_changes_show();
     assert_eq!(query.equals_raw().segment_tables(), ["hourly", "ev", "hourly"]);
 }
+
+#[test]
+fn subtotals_by_keys_that_are_constant_are_left_to_raw() {
+    let db = database("countState() AS c", "", "site, n");
+    for keys in ["site IS NULL AS a, n IS NULL AS b", "n > 1 AND 0 AS a, if(1, 0, n) AS b"] {
+        let query = db.query(&format!("SELECT {keys}, count() FROM ev GROUP BY a, b WITH ROLLUP"));
+        query.equals_raw().assert_raw("unsupported_sql");
+    }
+}
