@@ -107,8 +107,9 @@ impl Block {
         })
     }
 
-    /// The server folds a key such as `id IS NULL` into a constant, and then makes other subtotals than of a column.
-    pub fn check_subtotal_keys(&self, table: &Definition) -> Result<(), Reason> {
+    /// The server folds a key such as `id IS NULL` into a constant. It then makes other subtotals than of a column,
+    /// and a GROUP BY ALL that is left without keys gives a row even of no rows.
+    pub fn check_constant_keys(&self, select: &Select, table: &Definition) -> Result<(), Reason> {
         let is_nullable = |arg: &Expr| {
             arg.as_column().and_then(|name| table.column(name)).is_some_and(|own| own.data_type.is_nullable())
         };
@@ -118,8 +119,10 @@ impl Block {
             Some(("if" | "multiIf", [condition, ..])) => !condition.reads_columns(),
             _ => false,
         };
-        self.keys.iter().find(|key| key.reads_columns() && key.contains(&may_fold)).map_or(Ok(()), |key| {
-            Err(Code::UnsupportedSql.because(format!("It has subtotals by {key}, which may be a constant.")))
+        let folding = self.keys.iter().filter(|key| key.reads_columns() && key.contains(&may_fold)).collect_vec();
+        let matters = select.subtotals || matches!(select.grouping, Grouping::All) && folding.len() == self.keys.len();
+        folding.first().filter(|_| matters).map_or(Ok(()), |key| {
+            Err(Code::UnsupportedSql.because(format!("Its rows depend on whether {key} is taken for a constant.")))
         })
     }
 

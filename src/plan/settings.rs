@@ -15,7 +15,7 @@ const HARMLESS: &str = "max_ min_ log_ priority workload os_thread timeout_befor
     use_with_fill_by_sorting_prefix allow_suspicious_ memory_";
 
 /// Settings that change what raw's rows or a function mean, with the values under which they do not.
-const SEMANTIC: [(&str, &str); 21] = [
+const SEMANTIC: [(&str, &str); 22] = [
     ("additional_result_filter", ""),
     ("additional_table_filters", "{}"),
     ("aggregate_functions_null_for_empty", "0"),
@@ -25,6 +25,7 @@ const SEMANTIC: [(&str, &str); 21] = [
     ("count_distinct_implementation", "uniqExact"),
     ("date_time_overflow_behavior", "ignore"),
     ("distributed_group_by_no_merge", "0"),
+    ("empty_result_for_aggregation_by_constant_keys_on_empty_set", "1"),
     ("empty_result_for_aggregation_by_empty_set", "0"),
     ("enable_extended_results_for_datetime_functions", "0"),
     ("enable_global_with_statement", "1"),

@@ -134,10 +134,12 @@ fn a_timing_without_a_count_is_proven_in_any_order_but_not_doubled() {
 }
 
 #[test]
-fn subtotals_by_keys_that_are_constant_are_left_to_raw() {
+fn keys_that_may_be_constant_are_left_to_raw_where_that_changes_the_rows() {
     let db = database("countState() AS c", "", "site, n");
     for keys in ["site IS NULL AS a, n IS NULL AS b", "n > 1 AND 0 AS a, if(1, 0, n) AS b"] {
         let query = db.query(&format!("SELECT {keys}, count() FROM ev GROUP BY a, b WITH ROLLUP"));
         query.equals_raw().assert_raw("unsupported_sql");
+        let of_no_rows = db.query(&format!("SELECT {keys}, count() FROM ev WHERE n = 99 GROUP BY ALL"));
+        of_no_rows.equals_raw().assert_raw("unsupported_sql");
     }
 }
