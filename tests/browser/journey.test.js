@@ -11,7 +11,8 @@ import {
   usePages,
 } from './support.js';
 
-const { database } = useEvents('journey');
+// Enough rows for a rollup to beat raw.
+const { database } = useEvents('journey', 6);
 const test = usePages();
 
 test('from a new data source to an accelerated, filtered panel', async (page, t) => {

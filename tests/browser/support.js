@@ -55,7 +55,7 @@ export function clickhouseAddress() {
 export const SITES = ['shop', 'blog', "l'eau", 'back\\', '007', '7'];
 
 /** Six days of events with hourly and daily rollups by site, and a data source for them, for one file's tests. */
-export function useEvents(name) {
+export function useEvents(name, rowsASecond = 1) {
   const database = `browser_${name}_${process.pid}`;
   const datasource = { type: PLUGIN_ID, uid: database };
   before(async () => {
@@ -77,9 +77,9 @@ export function useEvents(name) {
     const sites = SITES.map((site) => `'${site.replace(/['\\]/g, '\\$&')}'`);
     // Each site has its own number of rows, so a count tells which sites were counted.
     await sql(`INSERT INTO ${database}.events
-      SELECT now() - 60 - number, [${sites}][1 + toUInt8(log2(1 + number % 63))], ['/', '/cart', '/find'][1 + number % 11 % 3],
+      SELECT now() - 60 - intDiv(number, ${rowsASecond}), [${sites}][1 + toUInt8(log2(1 + number % 63))], ['/', '/cart', '/find'][1 + number % 11 % 3],
         100 + number % 97
-      FROM numbers(6 * 86400)`);
+      FROM numbers(6 * 86400 * ${rowsASecond})`);
     const jsonData = { ...clickhouseAddress(), protocol: 'http', defaultDatabase: database };
     await grafana('POST', '/api/datasources', { ...datasource, name: database, access: 'proxy', jsonData });
   });

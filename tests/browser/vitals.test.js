@@ -100,9 +100,10 @@ test("a visit's LCP comes back from the overview's query", async (page) => {
     const [[p75], [samples]] = results.A.frames[0].data.values;
     assert.equal(samples, 1);
     assert.ok(Math.abs(p75 - lcp) <= 0.0101 * lcp, `${p75} is not within the sketch's 1% of ${lcp}`);
+    // The visit's beacons may be written in separate batches.
+    const metrics = await sql(`SELECT metric FROM ${database}.web_vitals WHERE project = 'shop' ORDER BY metric`);
+    assert.deepEqual(metrics.flat(), ['CLS', 'FCP', 'LCP', 'TTFB']);
   });
-  const metrics = await sql(`SELECT metric FROM ${database}.web_vitals WHERE project = 'shop' ORDER BY metric`);
-  assert.deepEqual(metrics.flat(), ['CLS', 'FCP', 'LCP', 'TTFB']);
 });
 
 test('CLS is reported once, as it stood when the page was first hidden', async (page) => {
