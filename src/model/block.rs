@@ -107,25 +107,6 @@ impl Block {
         })
     }
 
-    /// The server folds a key such as `id IS NULL` into a constant. It then makes other subtotals than of a column,
-    /// and a GROUP BY ALL that is left without keys gives a row even of no rows.
-    pub fn check_constant_keys(&self, select: &Select, table: &Definition) -> Result<(), Reason> {
-        let is_nullable = |arg: &Expr| {
-            arg.as_column().and_then(|name| table.column(name)).is_some_and(|own| own.data_type.is_nullable())
-        };
-        let may_fold = |node: &Expr| match node.as_call() {
-            Some(("isNull" | "isNotNull", args)) => !args.iter().all(is_nullable),
-            Some(("and" | "or", args)) => !args.iter().all(Expr::reads_columns),
-            Some(("if" | "multiIf", [condition, ..])) => !condition.reads_columns(),
-            _ => false,
-        };
-        let folding = self.keys.iter().filter(|key| key.reads_columns() && key.contains(&may_fold)).collect_vec();
-        let matters = select.subtotals || matches!(select.grouping, Grouping::All) && folding.len() == self.keys.len();
-        folding.first().filter(|_| matters).map_or(Ok(()), |key| {
-            Err(Code::UnsupportedSql.because(format!("Its rows depend on whether {key} is taken for a constant.")))
-        })
-    }
-
     fn item_at(&self, number: i64) -> Result<&Expr, Reason> {
         let index = if number < 0 { self.items.len() as i64 + number } else { number - 1 };
         let item = usize::try_from(index).ok().and_then(|index| self.items.get(index));

@@ -4,6 +4,7 @@ mod aggregate;
 mod axis;
 mod block;
 mod constant;
+mod folding;
 mod functions;
 mod names;
 mod quantile;

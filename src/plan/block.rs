@@ -143,7 +143,7 @@ impl BlockPlanner<'_> {
                 .because(format!("Its filter joins more than {MAX_CONDITIONS} conditions with AND.")));
         }
         block.check_purity(context.functions)?;
-        block.check_constant_keys(&self.statement.selects[self.index], &family.table)?;
+        block.check_folding(&self.statement.selects[self.index], &family.table)?;
         let question = Question::new(block, &family.table, context);
         check_names(self.statement, self.index, &question)?;
         Ok(question)

@@ -89,7 +89,7 @@ impl<'a> Author<'a> {
             "status" => {
                 "{intDiv(@, 100)|@ >= 500|toString(@)|-@|@ % 3|@::Nullable(Float64)|multiIf(@ < 300, 'ok', @ < 500, 'bad', 'down')}"
             }
-            _ => "{toString(@)|(@) IS NULL|[@]|arrayMap(x -> (x, @), [1])}",
+            _ => "{toString(@)|(@) IS NULL|(@) = NULL|[@]|arrayMap(x -> (x, @), [1])}",
         };
         self.dice.text(template).replace('@', &dimension)
     }

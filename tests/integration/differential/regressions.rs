@@ -136,10 +136,21 @@ fn a_timing_without_a_count_is_proven_in_any_order_but_not_doubled() {
 #[test]
 fn keys_that_may_be_constant_are_left_to_raw_where_that_changes_the_rows() {
     let db = database("countState() AS c", "", "site, n");
-    for keys in ["site IS NULL AS a, n IS NULL AS b", "n > 1 AND 0 AS a, if(1, 0, n) AS b"] {
+    for keys in [
+        "site IS NULL AS a, n IS NULL AS b",
+        "n > 1 AND 0 AS a, if(1, 0, n) AS b",
+        "n = NULL AS a, site != nullIf('a', 'a') AS b",
+        "toString(n IS NULL) AS a, (n = NULL) = n AS b",
+    ] {
         let query = db.query(&format!("SELECT {keys}, count() FROM ev GROUP BY a, b WITH ROLLUP"));
         query.equals_raw().assert_raw("unsupported_sql");
         let of_no_rows = db.query(&format!("SELECT {keys}, count() FROM ev WHERE n = 99 GROUP BY ALL"));
         of_no_rows.equals_raw().assert_raw("unsupported_sql");
+    }
+    for key in ["upper(site)", "n IN (1, 2)", "if(n > 1, 'a', NULL)", "n > 1 AND site != ''", "toDate(ts) + 1"] {
+        for rest in ["GROUP BY a WITH ROLLUP", "AND n = 99 GROUP BY ALL"] {
+            let query = db.query(&format!("SELECT {key} AS a, count() FROM ev WHERE {RANGE} {rest}"));
+            assert_eq!(query.set("cache", false).equals_raw().segment_tables(), ["hourly"], "{key} {rest}");
+        }
     }
 }
