@@ -119,22 +119,20 @@ impl Session {
             _last: i64,
             _rows: u64,
         }
-        let end = |function| time.reading.form.seconds(Expr::column(&time.column).apply(function));
-        let select =
-            format!("SELECT {} AS _first, {} AS _last, count() AS _rows FROM {}", end("min"), end("max"), table.sql());
-        let sane = time.within(&Interval::SUPPORTED.into()).map(|condition| format!(" WHERE {condition}"));
-        let ask = async |sql: String| {
-            let row = self.rows::<Extent>(sql).await?.pop().filter(|row| row._rows > 0);
-            let at = |seconds: i64| seconds.saturating_mul(SECOND);
-            Ok(row.map(|row| (Interval::new(at(row._first), at(row._last + 1)), row._rows)))
+        let (column, table, seconds) = (Expr::column(&time.column), table.sql(), time.seconds());
+        let sane = time.within(&Interval::SUPPORTED.into()).expect("it has bounds");
+        let select = format!("SELECT min({seconds}) AS _first, max({seconds}) AS _last");
+        // Without a condition, the parts' own bounds can answer. They are judged in their own type, since seconds wrap.
+        let ends = format!("SELECT [min({column}), max({column})] AS _ends, count() AS _all FROM {table}");
+        let quick = format!(
+            "{select}, any(_all) AS _rows FROM ({ends}) ARRAY JOIN _ends AS {column} WHERE {sane} HAVING count() = 2"
+        );
+        let row = match self.rows::<Extent>(quick).await?.pop() {
+            None => self.rows(format!("{select}, count() AS _rows FROM {table} WHERE {sane}")).await?.pop(),
+            whole => whole,
         };
-        // Without a condition, the parts' own bounds can answer.
-        match ask(select.clone()).await? {
-            Some((extent, _)) if extent.intersect(Interval::SUPPORTED) != extent => {
-                ask(select + &sane.unwrap_or_default()).await
-            }
-            whole => Ok(whole),
-        }
+        let at = |seconds: i64| seconds.saturating_mul(SECOND);
+        Ok(row.filter(|row| row._rows > 0).map(|row| (Interval::new(at(row._first), at(row._last + 1)), row._rows)))
     }
 
     /// Waits for the inserts that are now on their way to a rollup. An insert shows in its table before it shows in

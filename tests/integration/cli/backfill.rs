@@ -203,3 +203,18 @@ fn on_a_cluster_it_gives_the_command_for_each_shard() {
     assert_eq!(periods_where(&db, "hourly", HOURS, "!="), "");
     rollhouse(&db, &["verify"]).exits(0).says("hourly_all equals");
 }
+
+#[test]
+fn a_date_that_stands_for_none_hides_no_period() {
+    let db = Database::with(
+        "CREATE TABLE ev (day Date32, v UInt32) ENGINE = MergeTree ORDER BY day;
+        INSERT INTO ev VALUES ('1900-01-01', 1), ('2026-03-01', 2), ('2026-03-02', 3);
+        CREATE TABLE daily (day Date32, n UInt64) ENGINE = SummingMergeTree ORDER BY day;
+        CREATE MATERIALIZED VIEW daily_view TO daily AS SELECT day, count() AS n FROM ev GROUP BY day",
+    );
+    rollhouse(&db, &["backfill", "daily"]).exits(0);
+    assert_eq!(
+        db.sql("SELECT day, n FROM daily WHERE day > '2000-01-01' ORDER BY day"),
+        "2026-03-01\t1\n2026-03-02\t1"
+    );
+}
