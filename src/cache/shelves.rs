@@ -10,13 +10,15 @@ use quick_cache::sync::Cache;
 use crate::catalog::Family;
 use crate::clickhouse::{Client, Statement};
 use crate::coverage::{Mark, State, Subject, Watch};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::plan::{Chunk, Fill, Shelf};
 use crate::sql::TableName;
 use crate::sql::types::Type;
 
 /// A chunk is sent to the server with each query that uses it.
 const MAX_CHUNK_BYTES: usize = 4 << 20;
+/// A chunk goes back as a table, and not every server lets a table have these.
+const UNSTORABLE_TYPES: [&str; 4] = ["Nothing", "Variant", "Dynamic", "JSON"];
 const ENTRY_BYTES: u64 = 256;
 /// How long a chunk that could not be had is not tried again.
 const REST: Duration = Duration::from_secs(60);
@@ -91,9 +93,14 @@ impl OwnShelf {
             let statement = Statement::new(format!("{} LIMIT {}", fill.sql, MAX_CHUNK_BYTES + 1)).purpose("cache");
             let version = watch.state().digest;
             let columns = client.describe(&statement, Some(version)).await?;
-            let rows = client.bytes(statement.setting("max_result_bytes", 16 * MAX_CHUNK_BYTES), "RowBinary").await?;
             // RowBinary is the same without LowCardinality, which a table may not have around a number.
-            Ok((rows, columns.iter().map(|column| Type::parse(&column.type_name).logical().to_string()).collect()))
+            let types: Vec<_> =
+                columns.iter().map(|column| Type::parse(&column.type_name).logical().to_string()).collect();
+            if let Some(own) = types.iter().find(|own| UNSTORABLE_TYPES.iter().any(|name| own.contains(name))) {
+                return Err(Error::input(format!("A table cannot hold {own}.")));
+            }
+            let rows = client.bytes(statement.setting("max_result_bytes", 16 * MAX_CHUNK_BYTES), "RowBinary").await?;
+            Ok((rows, types))
         };
         let subject = Subject::new(raw, &fill.time, &fill.inputs);
         let marked = watch.read_marked(subject, &fill.period.into(), (family, &fill.rests_on), read).await?;

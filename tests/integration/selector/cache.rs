@@ -49,6 +49,17 @@ fn a_late_row_or_a_delete_is_in_the_next_answer() {
 }
 
 #[test]
+fn rows_that_no_table_can_hold_are_not_cached() {
+    let db = events(&rows("2026-03-01", 12, 500));
+    let sql = "SELECT count() FROM ev WHERE $__timeFilter(ts) GROUP BY site, site = NULL ORDER BY site";
+    assert!(sliding(&db, sql, 0).equals_raw().accelerated());
+    // Chunks are read in turn, so the first query's have had theirs.
+    eventually(|| all_settled(&sliding(&db, BY_SITE, 0).run()));
+    let moved = sliding(&db, sql, 30).equals_raw();
+    assert!(moved.accelerated() && !is_cached(&moved), "{}", moved.explanation());
+}
+
+#[test]
 fn data_sources_share_no_chunk_and_alerts_use_none() {
     let db = events(&rows("2026-03-01", 12, 500));
     eventually(|| is_cached(&sliding(&db, COUNT, 0).run()));
