@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Timeout,
     /// ClickHouse raised the exception with this code.
     Server(u32),
+    /// A rollup changed while it was being read, so the query is to be planned again.
+    Outdated,
     /// A fault in Rollhouse.
     Internal,
 }

@@ -168,10 +168,8 @@ impl Watch {
             let located = density.extent().map(|_| density.reach_back(i64::MAX, (all - density.unlocated) / 3.0));
             (all, located.unwrap_or_else(|| state.now()).max(Interval::SUPPORTED.start))
         };
-        let reads = self
-            .shared
-            .charged(Reads::estimate(&self.shared.client, (table, time, all), filter, middle), Duration::MAX)
-            .await?;
+        let reads =
+            self.shared.charged(Reads::estimate(&self.shared.client, (table, time, all), filter, middle)).await?;
         let mut state = self.state();
         if Arc::ptr_eq(family, &state.family) {
             let full = state.reads.len() >= MAX_ESTIMATES;
@@ -205,7 +203,7 @@ impl Watch {
             (ledgers.map(|ledger| state.mark(ledger)), periods)
         };
         let comparison = Comparison { raw: &family.table.name, rollup, claim, periods: &periods };
-        let outcome = self.shared.charged(comparison.run(&self.shared.client, background), Duration::MAX).await?;
+        let outcome = self.shared.charged(comparison.run(&self.shared.client, background)).await?;
 
         // A verdict holds only if nothing changed while it was being reached. Until it is recorded, nothing rests
         // on these periods, so new parts in them are not read unless we do it here.

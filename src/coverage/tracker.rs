@@ -121,7 +121,11 @@ impl Shared {
     }
 
     /// Runs a query that reads many rows, and charges it to the budget.
-    pub(super) async fn charged<T>(&self, work: impl Future<Output = Result<T>>, at_most: Duration) -> Result<T> {
+    pub(super) async fn charged<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.charged_up_to(Duration::MAX, work).await
+    }
+
+    pub(super) async fn charged_up_to<T>(&self, at_most: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
         let threads = if self.client.server().await?.may_set("max_threads") { THREADS } else { THREADS_UNLIMITED };
         let began = Instant::now();
         let result = work.await;

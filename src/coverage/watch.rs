@@ -163,7 +163,7 @@ impl Watch {
     async fn scan(&self, Batch { ledger, subject, parts }: &Batch) -> Result<bool> {
         // Scans come with every insert. On a busy server most of their time is waiting, which must not starve proofs.
         let at_most = SCAN_OVERHEAD + 2 * parts.iter().map(|part| subject.cost(part)).sum::<Duration>();
-        let scanned = self.shared.charged(subject.scan(&self.shared.client, parts, background), at_most).await?;
+        let scanned = self.shared.charged_up_to(at_most, subject.scan(&self.shared.client, parts, background)).await?;
         let complete = scanned.len() == parts.len();
         self.state().apply_scan(*ledger, scanned);
         Ok(complete)
@@ -201,7 +201,7 @@ impl Watch {
             }
             (state.mark(ledger), rests_on.iter().map(|want| Footing::of(&state, want)).collect::<Vec<_>>())
         };
-        let result = self.shared.charged(read, Duration::MAX).await?;
+        let result = self.shared.charged(read).await?;
         let read_at = Instant::now();
         drop(turn);
         tokio::time::sleep(SHARED_POLL_WITHIN).await;

@@ -25,7 +25,6 @@ use crate::cache::{Flights, OwnShelf, Recent, Shelves};
 use crate::clickhouse::{Client, Origin, Table};
 use crate::coverage::{Budget, Tracker};
 use crate::error::{Error, Result};
-use crate::plan::Plan;
 use crate::plan::indicator::Indicator;
 use crate::query::Acceleration;
 use crate::reason::Code;
@@ -141,7 +140,7 @@ impl Engine {
                 return self.run_in_shadow(&request, self.plan(&request.sql, wishes).await, wishes).await;
             }
         };
-        let unchanged = Planned::unchanged(Plan::raw(&request.sql, Code::Disabled.because(disabled)));
+        let unchanged = Planned::raw(&request.sql, Code::Disabled.because(disabled));
         self.run(&request, unchanged, Wishes { cache: false, ..wishes }).await
     }
 

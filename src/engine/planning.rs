@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::model::Context;
 use crate::plan::indicator::Note;
 use crate::plan::{self, Plan, Setting, Shelf, Subject};
-use crate::reason::Code;
+use crate::reason::{Code, Reason};
 use crate::sql::select::{SourceKind, Statement};
 use crate::sql::{self, TableName};
 
@@ -63,6 +63,10 @@ impl Planned {
         Self { plan, as_of: Instant::now(), schema_version: None, watches: Vec::new(), footings: Vec::new() }
     }
 
+    pub(super) fn raw(sql: &str, reason: Reason) -> Self {
+        Self::unchanged(Plan::raw(sql, reason))
+    }
+
     pub(super) fn watch(&self, table: &TableName) -> Option<&(Arc<Watch>, Arc<Family>)> {
         self.watches.iter().find(|(_, family)| family.table.name == *table)
     }
@@ -79,19 +83,23 @@ impl Planned {
     }
 }
 
+pub(super) fn parse(sql: &str) -> Result<Statement<'_>, Reason> {
+    sql::parse(sql)
+        .map_err(|error| Code::UnsupportedSql.because(format!("It is not a SELECT that Rollhouse can read. {error}.")))
+}
+
 impl Engine {
     /// Whatever goes wrong, there is a plan: the query as it was written.
     pub(super) async fn plan(&self, sql: &str, wishes: Wishes) -> Planned {
-        let raw = |reason| Planned::unchanged(Plan::raw(sql, reason));
-        let statement = match sql::parse(sql) {
-            Ok(statement) => statement,
-            Err(error) => {
-                return raw(
-                    Code::UnsupportedSql.because(format!("It is not a SELECT that Rollhouse can read. {error}."))
-                );
-            }
-        };
-        match self.plan_patiently(&statement, wishes).await {
+        match parse(sql) {
+            Ok(statement) => self.plan_parsed(&statement, wishes).await,
+            Err(reason) => Planned::raw(sql, reason),
+        }
+    }
+
+    pub(super) async fn plan_parsed(&self, statement: &Statement<'_>, wishes: Wishes) -> Planned {
+        let raw = |reason| Planned::raw(statement.text, reason);
+        match self.plan_patiently(statement, wishes).await {
             Ok(planned) => planned,
             Err(error) if is_denied(&error) => raw(Code::MissingGrant.because(error.message)),
             Err(error) => raw(Code::ProofPending.because(format!("The rollups could not be looked up. {error}"))),
@@ -101,7 +109,7 @@ impl Engine {
     async fn plan_patiently(&self, statement: &Statement<'_>, wishes: Wishes) -> Result<Planned> {
         let server = self.client().server().await?;
         if let Err(reason) = plan::check_profile(server.settings.as_ref(), &server.timezone) {
-            return Ok(Planned::unchanged(Plan::raw(statement.text, reason)));
+            return Ok(Planned::raw(statement.text, reason));
         }
         let since = (!wishes.patience.is_zero()).then(|| wishes.asked_at - FRESH_FOR);
         let catalog = self.probe(wishes, move |engine| async move { engine.0.tracker.catalog(since).await }).await?;

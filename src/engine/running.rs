@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures::future::{maybe_done, try_join_all};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::planning::{Planned, Wishes};
+use super::planning::{Planned, Wishes, parse};
 use super::{Answer, Check, Engine, Request};
 use crate::clickhouse::{Statement, Table, is_type_mismatch};
 use crate::coverage::QUERIES_GO_FIRST;
@@ -20,7 +20,6 @@ use crate::reason::Code;
 const FINAL_CODES: [u32; 2] = [159, 394];
 /// After a rewrite has failed, queries like it go straight to raw for this long.
 const SHUN_FOR: Duration = Duration::from_secs(30);
-const OUTDATED: &str = "A rollup changed while it was being read.";
 const INDICATOR_BYTES: usize = 4096;
 
 impl Engine {
@@ -33,10 +32,9 @@ impl Engine {
         if !wishes.always && !self.0.tracker.has_catalog() {
             return Ok(self.keep(request, Box::pin(self.run_while_planning(request, wishes)).await?));
         }
-        let planned = self.plan(&request.sql, wishes).await;
-        let answer = match Box::pin(self.run_with_siblings(request, &planned, wishes)).await {
-            Some(shared) => shared?,
-            None => self.run(request, planned, wishes).await?,
+        let answer = match parse(&request.sql) {
+            Ok(statement) => Box::pin(self.run_with_siblings(request, &statement, wishes)).await?,
+            Err(reason) => self.run(request, Planned::raw(&request.sql, reason), wishes).await?,
         };
         Ok(self.keep(request, answer))
     }
@@ -77,7 +75,7 @@ impl Engine {
             Some(error) => Err(error),
             None => self.run_as_planned(request, &planned, wishes).await,
         };
-        if result.as_ref().is_err_and(is_outdated) {
+        if result.as_ref().is_err_and(|error| error.kind == ErrorKind::Outdated) {
             planned = Box::pin(self.plan(&request.sql, wishes)).await;
             result = self.run_as_planned(request, &planned, wishes).await;
         }
@@ -105,7 +103,7 @@ impl Engine {
     }
 
     pub(super) fn note_failure(&self, request: &Request, failure: Error) {
-        if !is_outdated(&failure) && self.recent_failure(request).is_none() {
+        if failure.kind != ErrorKind::Outdated && self.recent_failure(request).is_none() {
             tracing::warn!(error = %failure, "A rewritten query failed, and was answered without that rewrite");
             self.0.failures.insert(shape(&request.sql), (failure, Instant::now()));
         }
@@ -165,7 +163,10 @@ impl Engine {
             let table = client.query(&original, statement, version, row_limit).await?;
             let read_at = Instant::now();
             let confirmed = try_join_all(footings.iter().map(|(watch, own)| watch.confirm(own, read_at))).await?;
-            if confirmed.contains(&false) { Err(Error::internal(OUTDATED)) } else { Ok(table) }
+            if confirmed.contains(&false) {
+                return Err(Error::new(ErrorKind::Outdated, "A rollup changed while it was being read."));
+            }
+            Ok(table)
         };
         if !wishes.cache && !wishes.joined {
             return Ok((query.await?, planned.as_of));
@@ -204,15 +205,10 @@ fn identity(request: &Request) -> u128 {
     key.digest128()
 }
 
-fn is_outdated(error: &Error) -> bool {
-    error.message == OUTDATED
-}
-
 pub(super) fn raw_may_succeed(error: &Error) -> bool {
     // SQL that comes with cached rows has a lower limit on its length.
     is_type_mismatch(error)
-        || is_outdated(error)
-        || error.kind == ErrorKind::Limit
+        || matches!(error.kind, ErrorKind::Outdated | ErrorKind::Limit)
         || matches!(error.kind, ErrorKind::Server(code) if !FINAL_CODES.contains(&code))
 }
 

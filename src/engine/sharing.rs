@@ -19,10 +19,10 @@ use super::planning::{Planned, Wishes};
 use super::running::{raw_may_succeed, shape};
 use super::{Answer, Engine, Request};
 use crate::clickhouse::Table;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::plan::Variant;
 use crate::plan::indicator::Note;
-use crate::sql;
+use crate::sql::select::Statement;
 
 const MAX_SHAPES: usize = 512;
 const MAX_VALUES: usize = 32;
@@ -75,16 +75,32 @@ impl Rounds {
 }
 
 impl Engine {
-    /// `None` if the query, planned as `own`, is to run alone.
+    /// Answers from a statement that it shares with others if that pays, and else alone.
     pub(super) async fn run_with_siblings(
         &self,
         request: &Request,
+        statement: &Statement<'_>,
+        wishes: Wishes,
+    ) -> Result<Answer> {
+        let own = self.plan_parsed(statement, wishes).await;
+        let own = match self.run_joined(request, statement, &own, wishes).await {
+            Some(Err(error)) if error.kind == ErrorKind::Outdated => self.plan_parsed(statement, wishes).await,
+            Some(result) => return result,
+            None => own,
+        };
+        self.run(request, own, wishes).await
+    }
+
+    /// `None` if the query, planned as `own`, is to run alone.
+    async fn run_joined(
+        &self,
+        request: &Request,
+        statement: &Statement<'_>,
         own: &Planned,
         wishes: Wishes,
     ) -> Option<Result<Answer>> {
-        let [(_, family)] = &own.watches[..] else { return None };
-        let statement = sql::parse(&request.sql).ok().filter(|_| !wishes.fresh)?;
-        let variants = Variant::all(&statement, &family.table);
+        let ([(_, family)], false) = (&own.watches[..], wishes.fresh) else { return None };
+        let variants = Variant::all(statement, &family.table);
         let expected = variants.iter().map(|variant| (variant, self.0.siblings.expected_with(variant)));
         let (variant, values) = expected.max_by_key(|(_, values)| values.len())?;
         let place = values.iter().position(|value| *value == variant.value)?;
@@ -102,7 +118,7 @@ impl Engine {
                 }
                 match self.run_as_planned(&joined, &planned, Wishes { joined: true, ..wishes }).await {
                     Ok(answer) => self.keep(&joined, answer),
-                    Err(error) if raw_may_succeed(&error) => {
+                    Err(error) if error.kind != ErrorKind::Outdated && raw_may_succeed(&error) => {
                         self.note_failure(&joined, error);
                         return None;
                     }

@@ -70,7 +70,7 @@ impl Metrics {
             ErrorKind::Connection => "connection",
             ErrorKind::Timeout => "timeout",
             ErrorKind::Server(_) => "server",
-            ErrorKind::Internal => "internal",
+            ErrorKind::Outdated | ErrorKind::Internal => "internal",
         };
         self.failures.get_or_create(&[("kind", kind)]).inc();
     }

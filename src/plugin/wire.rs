@@ -42,7 +42,7 @@ struct Verdict {
 pub(super) fn status(error: &Error) -> u16 {
     match error.kind {
         ErrorKind::Input | ErrorKind::Limit | ErrorKind::Server(_) => 400,
-        ErrorKind::Internal => 500,
+        ErrorKind::Outdated | ErrorKind::Internal => 500,
         ErrorKind::Connection => 502,
         ErrorKind::Timeout => 504,
     }

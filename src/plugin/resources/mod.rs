@@ -8,8 +8,9 @@ mod suggest;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::wire::status;
 use crate::engine::Engine;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::query::MACROS;
 
 /// The status and JSON body of the reply to `url`, which is a route and its query string.
@@ -60,14 +61,4 @@ async fn route(
 
 fn read<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     serde_json::from_slice(body).map_err(|error| Error::input(format!("The request cannot be read: {error}.")))
-}
-
-/// Never 401, which Grafana would take for the end of its own user's session.
-fn status(error: &Error) -> u16 {
-    match error.kind {
-        ErrorKind::Input | ErrorKind::Limit | ErrorKind::Server(_) => 400,
-        ErrorKind::Internal => 500,
-        ErrorKind::Connection => 502,
-        ErrorKind::Timeout => 504,
-    }
 }
