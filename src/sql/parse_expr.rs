@@ -401,11 +401,11 @@ impl Cursor<'_> {
         let slots = if self.at("(") { self.window_definition()? } else { self.identifier().map(|_| Vec::new())? };
         let (mut pieces, mut args) = (Vec::new(), vec![function]);
         for slot in slots {
-            pieces.push(self.text[from..slot.span.start].to_owned());
+            pieces.push(self.text[from..slot.span.start].trim_start().to_owned());
             from = slot.span.end;
             args.push(slot.expr);
         }
-        pieces.push(self.text[self.since(from)].to_owned());
+        pieces.push(self.text[self.since(from)].trim_start().to_owned());
         Ok(Expr { op: Op::Window(pieces), args })
     }
 }

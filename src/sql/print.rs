@@ -55,8 +55,7 @@ impl Printer<'_> {
                 self.operand(&expr.args[0], out);
             }
             Op::Alias(alias) => {
-                self.write(&expr.args[0], out);
-                let _ = write!(out, " AS {}", name(alias));
+                let _ = write!(out, "({} AS {})", self.print(&expr.args[0]), name(alias));
             }
             Op::Window(pieces) => {
                 for (arg, piece) in expr.args.iter().zip(pieces) {
@@ -98,7 +97,7 @@ impl Printer<'_> {
     fn operand(&self, expr: &Expr, out: &mut String) {
         let compound = match expr.as_call() {
             Some((function, args)) => function == "not" || infix(function, args).is_some(),
-            None => matches!(expr.op, Op::Alias(_) | Op::Lambda(_)),
+            None => matches!(expr.op, Op::Lambda(_)),
         };
         if compound { self.list("(", std::slice::from_ref(expr), ")", out) } else { self.write(expr, out) }
     }

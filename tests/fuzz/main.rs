@@ -77,6 +77,7 @@ fn exercise(rng: &mut StdRng, world: &World, text: &str) -> (usize, String) {
         Err(error) => return (0, error.message.chars().take(12).collect()),
     };
     let Some(plan) = world.plan(&sql) else { return (1, String::new()) };
+    assert_conditions_read_back(&sql);
     if !plan.rewritten {
         assert_eq!(plan.sql, sql);
         return (2, format!("{:?}", plan.indicator.reason.map(|reason| reason.code)));
@@ -91,6 +92,18 @@ fn exercise(rng: &mut StdRng, world: &World, text: &str) -> (usize, String) {
         world.plan(&joined);
     }
     (3, functions)
+}
+
+/// A shared statement is made of them.
+fn assert_conditions_read_back(sql: &str) {
+    let statement = parse(sql).unwrap();
+    let [select] = &statement.selects[..] else { return };
+    let Some(filter) = &select.filter else { return };
+    let printed = format!("SELECT 1 WHERE {}", filter.expr);
+    match parse(&printed) {
+        Ok(again) => assert_eq!(again.selects[0].filter.as_ref().unwrap().expr, filter.expr, "{printed}"),
+        Err(error) => assert!(error.0.contains("nested"), "{printed}: {error}"),
+    }
 }
 
 fn setting(name: &str) -> Option<u64> {
@@ -156,6 +169,11 @@ fn a_function_is_not_named_like_something_else() {
     for name in ["WITH", "`select`", "`1`"] {
         assert!(parse(&format!("SELECT count() FROM ev WHERE {name}() % 10 = 1")).is_err(), "{name}");
     }
+}
+
+#[test]
+fn an_alias_is_not_read_back_as_the_type_of_a_cast() {
+    assert_conditions_read_back("SELECT 1 WHERE (v AS x)::Date AND ((v AS y) AS z)");
 }
 
 #[test]
