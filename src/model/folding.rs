@@ -1,9 +1,9 @@
 //! Keys that the server may fold into a constant though they read a column, such as `id IS NULL` or `id = NULL`.
 //!
 //! It then makes other subtotals than of a column, and a GROUP BY ALL that is left without keys gives a row even of no
-//! rows. A rewrite hides the key from it. Each version folds more, so only what is known to stay is trusted.
+//! rows. A rewrite hides the key from it. A later version may fold more, so only what is known to stay is trusted.
 
-use super::Block;
+use super::{Block, starts_with_any};
 use crate::reason::{Code, Reason};
 use crate::sql::ddl::Definition;
 use crate::sql::select::{Grouping, Select};
@@ -18,9 +18,11 @@ const ROWWISE: &str = "to date fromunix add subtract format cast plus minus mult
 impl Block {
     /// Refuses a SELECT whose rows depend on what is folded.
     pub fn check_folding(&self, select: &Select, table: &Definition) -> Result<(), Reason> {
-        let doubtful = self.keys.iter().find(|key| key.reads_columns() && !varies(key, table));
         let loses_all = matches!(select.grouping, Grouping::All) && !self.keys.iter().any(|key| varies(key, table));
-        doubtful.filter(|_| select.subtotals || loses_all).map_or(Ok(()), |key| {
+        if !select.subtotals && !loses_all {
+            return Ok(());
+        }
+        self.keys.iter().find(|key| key.reads_columns() && !varies(key, table)).map_or(Ok(()), |key| {
             Err(Code::UnsupportedSql.because(format!("Its rows depend on whether {key} is taken for a constant.")))
         })
     }
@@ -29,7 +31,6 @@ impl Block {
 fn varies(expr: &Expr, table: &Definition) -> bool {
     let Some((name, args)) = expr.as_call() else { return expr.as_column().is_some() };
     let varies = |arg: &Expr| varies(arg, table);
-    let is_rowwise = |name: String| ROWWISE.split(' ').any(|prefix| name.starts_with(prefix));
     match (name, args) {
         ("isNull" | "isNotNull", [arg]) => {
             arg.as_column().and_then(|name| table.column(name)).is_some_and(|own| own.data_type.is_nullable())
@@ -39,7 +40,7 @@ fn varies(expr: &Expr, table: &Definition) -> bool {
             varies(first)
         }
         _ => {
-            is_rowwise(name.to_ascii_lowercase())
+            starts_with_any(&name.to_ascii_lowercase(), ROWWISE)
                 && expr.reads_columns()
                 && args.iter().all(|arg| if arg.reads_columns() { varies(arg) } else { !may_be_null(arg) })
         }

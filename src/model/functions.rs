@@ -92,12 +92,16 @@ fn is_set_test(name: &str) -> bool {
     matches!(name, "in" | "notin" | "globalin" | "globalnotin")
 }
 
+/// `prefixes` are separated by spaces.
+pub fn starts_with_any(name: &str, prefixes: &str) -> bool {
+    prefixes.split(' ').any(|prefix| name.starts_with(prefix))
+}
+
 fn purity_by_name(name: &str) -> Purity {
-    let listed = |prefixes: &str| prefixes.split(' ').any(|prefix| name.starts_with(prefix));
     // As a prefix, `today` would take in `toDayOfWeek`.
-    if listed(OPAQUE) || name == "today" {
+    if starts_with_any(name, OPAQUE) || name == "today" {
         Purity::Opaque
-    } else if listed(EXTERNAL) || matches!(name, "user" | "database" | "timezone") {
+    } else if starts_with_any(name, EXTERNAL) || matches!(name, "user" | "database" | "timezone") {
         Purity::External
     } else {
         Purity::Pure

@@ -14,7 +14,7 @@ mod reading;
 pub use aggregate::{Aggregate, Output, counted_condition, has_value, is_never_null, is_test};
 pub use axis::Axis;
 pub use block::{Block, Item, depends_on_rows};
-pub use functions::{Functions, Purity};
+pub use functions::{Functions, Purity, starts_with_any};
 pub use quantile::Quantile;
 pub use range::{Range, TimeUse};
 pub use reading::{Form, Reading};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::model::starts_with_any;
 use crate::reason::{Code, Reason};
 use crate::sql::select::Statement;
 
@@ -60,8 +61,7 @@ fn matters(name: &str, value: &str, server_zone: &str) -> Option<bool> {
 pub(super) fn check_query(statement: &Statement, server_zone: &str) -> Result<(), Reason> {
     let mut settings = statement.selects.iter().flat_map(|select| &select.settings);
     let unsafe_setting = settings.find(|(name, value)| {
-        matters(name, &value.to_string(), server_zone)
-            .unwrap_or_else(|| !HARMLESS.split(' ').any(|prefix| name.starts_with(prefix)))
+        matters(name, &value.to_string(), server_zone).unwrap_or_else(|| !starts_with_any(name, HARMLESS))
     });
     unsafe_setting.map_or(Ok(()), |(name, _)| Err(refusal(name, "in the query")))
 }
